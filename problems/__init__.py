@@ -1,0 +1,5 @@
+"""What is minimised."""
+
+from problems.errors import InputError
+
+__all__ = ["InputError"]
