@@ -1,0 +1,8 @@
+# LIBSVM collection: census income, 123 features
+name: a9a
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,8 @@
+# LIBSVM collection: German credit, 24 unscaled features
+name: german
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,8 @@
+# LIBSVM collection: heart disease, 13 features
+name: heart
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

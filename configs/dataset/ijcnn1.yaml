@@ -1,0 +1,8 @@
+# LIBSVM collection: the IJCNN 2001 challenge, 22 features
+name: ijcnn1
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,8 @@
+# LIBSVM collection: 26 letters, 16 features
+name: letter
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,8 @@
+# LIBSVM collection: separable, 112 features
+name: mushrooms
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,8 @@
+# LIBSVM collection: Reuters news, 47,236 features
+name: rcv1
+features: null
+classes: null
+test_path: null
+test_size: 0
+split_seed: 0
+scale: none

@@ -1,0 +1,103 @@
+"""From settings to a `Dataset`: read, choose classes, split, encode, scale."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from problems.datasets import selection
+from problems.datasets.builtin import BUILT_IN, load_built_in
+from problems.datasets.dataset import Dataset
+from problems.datasets.files import plain_name
+from problems.datasets.libsvm import load_libsvm
+from problems.datasets.limits import require_number
+from problems.datasets.named import NAMED, find_named
+from problems.datasets.scaling import SCALES, fit_scaling
+from problems.datasets.synthetic import make_synthetic
+from problems.errors import InputError, require_choice
+
+
+def load_dataset(
+    name: str = "file",
+    *,
+    path: Any = None,
+    test_path: Any = None,
+    features: Any = None,
+    classes: Any = None,
+    test_size: float = 0,
+    split_seed: int = 0,
+    scale: str | None = None,
+    drop_first: bool = False,
+    **source: Any,
+) -> Dataset:
+    """Load a data set; docs/data.md lists the keys. `source` holds those of tables or of synthetic sets."""
+    require_choice("dataset", name, ["file", "synthetic", *BUILT_IN, *NAMED])
+    if scale is not None:
+        require_choice("dataset.scale", scale, SCALES)
+    if require_number("test_size", test_size or 0, 0) and test_path:
+        raise InputError("Give dataset.test_size or dataset.test_path, not both.")
+    if name == "synthetic":
+        data, classes = make_synthetic(classes=2 if classes is None else classes, **source), None
+    elif name in BUILT_IN:
+        data = load_built_in(name)
+    else:
+        path = find_named(name) if name in NAMED else Path(path).expanduser()
+        data = load_libsvm(
+            name if name in NAMED else plain_name(path).stem, path, test_path and Path(test_path)
+        )
+    data = _keep_features(data, features)
+    data = _keep_classes(data, classes)
+    if test_size:
+        data = _split(data, test_size, split_seed)
+    return _scale(data, scale or ("standard" if name in BUILT_IN else "none"))
+
+
+def _keep_features(data: Dataset, features: Any) -> Dataset:
+    if not (kept := selection.find_all("features", features, data.features)):
+        return data
+    X_test = None if data.X_test is None else _columns(data.X_test, kept)
+    return replace(data, X=_columns(data.X, kept), X_test=X_test, features=[data.features[j] for j in kept])
+
+
+def _columns(X: Any, kept: list[int]) -> Any:
+    return X[:, kept].sorted_indices() if sparse.issparse(X) else X.take(kept, axis=1)
+
+
+def _keep_classes(data: Dataset, classes: Any) -> Dataset:
+    data.y = selection.tidy_labels(data.y)
+    if data.y_test is not None:
+        data.y_test = selection.tidy_labels(data.y_test)
+    if wanted := selection.as_list(classes):
+        labels = selection.find_classes(wanted, data.y)
+        if data.y_test is not None:  # labels unseen in training stay, to be reported below
+            kept = ~np.isin(data.y_test, np.setdiff1d(data.y, labels))
+            data = replace(data, X_test=data.X_test[kept], y_test=data.y_test[kept])
+        data = _keep_rows(data, np.isin(data.y, labels))
+        data.notes.append(f"Kept the {len(data.y):,} rows of classes {selection.listing(labels)}.")
+    selection.check_labels(data.y, data.y_test, chosen=bool(wanted) or data.name == "synthetic")
+    return data
+
+
+def _keep_rows(data: Dataset, kept: np.ndarray) -> Dataset:
+    weights = None if data.weights is None else data.weights[kept]
+    return replace(data, X=data.X[kept], y=data.y[kept], weights=weights)
+
+
+def _split(data: Dataset, test_size: float, seed: int) -> Dataset:
+    is_test = selection.stratified_test_rows(data.y, test_size, seed)
+    data.notes.append(
+        f"Held out {is_test.sum():,} of {len(is_test):,} rows for testing, stratified by class."
+    )
+    return replace(_keep_rows(data, ~is_test), X_test=data.X[is_test], y_test=data.y[is_test])
+
+
+def _scale(data: Dataset, scale: str) -> Dataset:
+    if scale == "none":
+        return data
+    scaling = fit_scaling(data.X, scale)
+    unshifted = ", with no shift, to keep them sparse" if sparse.issparse(data.X) else ""
+    data.notes.append(f"Scaled the features ({scale}) by the training rows{unshifted}.")
+    X_test = None if data.X_test is None else scaling.apply(data.X_test)
+    return replace(data, X=scaling.apply(data.X), X_test=X_test, scaling=scaling)
