@@ -1,0 +1,2 @@
+# Picks a method from the problem's shape, sparsity and penalty
+_target_: optimizers.auto.Auto

@@ -1,0 +1,4 @@
+# Hessian-free Newton
+_target_: optimizers.newton_cg.NewtonCG
+tune:
+  precondition: {choices: [false, true]}

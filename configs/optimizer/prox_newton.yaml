@@ -1,0 +1,2 @@
+# Proximal Newton, as LIBLINEAR's L1 method
+_target_: optimizers.prox_newton.ProxNewton

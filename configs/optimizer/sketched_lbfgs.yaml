@@ -1,0 +1,2 @@
+# L-BFGS preconditioned by a sampled Hessian, for tall data
+_target_: optimizers.sketched_lbfgs.SketchedLBFGS

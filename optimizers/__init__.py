@@ -1,0 +1,48 @@
+"""How it is minimised."""
+
+from optimizers.auto import Auto
+from optimizers.base import Optimizer, Stalled, State, named_optimizers
+from optimizers.cd import CoordinateDescent
+from optimizers.dual_cd import DualCD
+from optimizers.fista import FISTA
+from optimizers.gd import GD
+from optimizers.lbfgs import LBFGS
+from optimizers.minibatch import MiniBatch
+from optimizers.newton import Newton
+from optimizers.newton_cg import NewtonCG
+from optimizers.prox_newton import ProxNewton
+from optimizers.quasi_newton import BFGS, DFP
+from optimizers.sag import SAG
+from optimizers.saga import SAGA
+from optimizers.sdca import SDCA
+from optimizers.sgd import SGD
+from optimizers.sketched_lbfgs import SketchedLBFGS
+from optimizers.solve import Fit, solve
+from optimizers.svrg import SVRG
+
+__all__ = [
+    "BFGS",
+    "DFP",
+    "FISTA",
+    "GD",
+    "LBFGS",
+    "SAG",
+    "SAGA",
+    "SDCA",
+    "SGD",
+    "SVRG",
+    "Auto",
+    "CoordinateDescent",
+    "DualCD",
+    "Fit",
+    "MiniBatch",
+    "Newton",
+    "NewtonCG",
+    "Optimizer",
+    "ProxNewton",
+    "SketchedLBFGS",
+    "Stalled",
+    "State",
+    "named_optimizers",
+    "solve",
+]

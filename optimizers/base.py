@@ -1,0 +1,107 @@
+"""The step interface that every optimizer shares."""
+
+import dataclasses
+import functools
+import math
+from numbers import Integral, Real
+from typing import Any, ClassVar, dataclass_transform
+
+import numpy as np
+
+from problems import InputError, LogisticProblem, Point, Problem
+from problems.arrays import Floats
+
+
+class Stalled(Exception):
+    """Raised by a step that can make no progress. The message says why."""
+
+
+class State:
+    """Everything that changes during a run. An optimizer keeps what it likes here, beside `w`."""
+
+    w: Floats
+    iteration = 0  # steps finished so far
+    seed = 0
+    point: Point | None = None  # the last evaluation, which spares `solve` one if it was at w
+    remaining: float | None = None  # a guess at F − F*, which tells `solve` when to try a certificate
+    method = ""  # what an optimizer that delegates has picked
+
+    def __init__(self, w: Floats, seed: int = 0) -> None:
+        self.w, self.seed = w, seed
+
+    @functools.cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+@dataclass_transform()
+class Optimizer:
+    """A method and its settings. Annotated class attributes become settings, as in a dataclass."""
+
+    name: ClassVar[str] = ""
+    stochastic: ClassVar[bool] = False
+    proximal: ClassVar[bool] = False  # whether it takes an L1 term
+    needs_rows: ClassVar[bool] = False  # whether it needs the data in memory
+    restarts: ClassVar[bool] = False  # whether each step is a whole new fit, whose time replaces the last's
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+        has_own_init = any(
+            "__init__" in vars(base) and not dataclasses.is_dataclass(base) for base in cls.__mro__[:-1]
+        )
+        if not has_own_init:
+            dataclasses.dataclass(cls, eq=False)
+
+    def unsupported(self, problem: Any) -> str | None:
+        """Why this optimizer cannot solve the problem, or None."""
+        if problem.penalty.l1 and not self.proximal:
+            return "it needs a smooth objective, and L1 is not"
+        if self.needs_rows and not isinstance(problem, LogisticProblem):
+            return "it needs the rows in memory"
+        return None
+
+    def prepare(self, problem: Any) -> Any:
+        """What `init` and `step` get as their problem, made off the clock. It is for outside solvers."""
+        return problem
+
+    def init(self, problem: Any, state: Any) -> None:
+        """Add to a new state, which holds the start `w` and a seeded `rng`."""
+
+    def step(self, problem: Any, state: Any) -> None:
+        """Advance `state.w` by one outer iteration, or one epoch."""
+        raise NotImplementedError(f"{type(self).__name__} must define step(self, problem, state)")
+
+
+def require_positive(optimizer: Optimizer, *settings: str, whole: bool = False) -> None:
+    """Check settings that must be above zero. None, which asks for the default, passes."""
+    for setting in settings:
+        value: Any = getattr(optimizer, setting)
+        if value is not None and not (
+            isinstance(value, Integral if whole else Real) and 0 < float(value) < math.inf
+        ):
+            kind = "whole number" if whole else "number"
+            raise InputError(f"{optimizer.name}'s {setting} must be a positive {kind}; got {value!r}.")
+
+
+def require_fraction(optimizer: Optimizer, *settings: str) -> None:
+    for setting in settings:
+        value: Any = getattr(optimizer, setting)
+        if not (isinstance(value, Real) and 0 <= float(value) < 1):
+            raise InputError(f"{optimizer.name}'s {setting} must be at least 0 and below 1; got {value!r}.")
+
+
+def named_optimizers() -> dict[str, type[Optimizer]]:
+    """This package's own optimizers, by name."""
+    import optimizers
+
+    classes = (value for value in vars(optimizers).values() if isinstance(value, type))
+    return {cls.name: cls for cls in classes if issubclass(cls, Optimizer) and cls is not Optimizer}
+
+
+def refusal(optimizer: Optimizer, problem: Problem) -> str | None:
+    """Why the optimizer does not fit the problem, and which do."""
+    if (reason := optimizer.unsupported(problem)) is None:
+        return None
+    fitting = [name for name, cls in named_optimizers().items() if cls().unsupported(problem) is None]
+    return f"{optimizer.name} does not fit: {reason}. These do: {', '.join(fitting)}."

@@ -1,0 +1,44 @@
+"""SAGA (Defazio, Bach and Lacoste-Julien, 2014): SAG made unbiased, which admits a proximal step."""
+
+from typing import Any
+
+from optimizers.lazy import Lazy
+from optimizers.sampling import next_row
+from optimizers.variance_reduced import VarianceReduced
+from problems import LogisticProblem
+from problems.arrays import Floats, Integers
+from problems.compiled import kernel
+from problems.losses import Loss
+from problems.matrices import Rows
+
+
+class SAGA(VarianceReduced):
+    name = "saga"
+    proximal = True
+    safe_share = 1 / 3
+
+    def step(self, problem: LogisticProblem, state: Any) -> None:
+        self.run_epoch(_epoch, problem, state)
+
+
+@kernel
+def _epoch(
+    rows: Rows,
+    loss: Loss,
+    weights: Floats,
+    w: Lazy,
+    table: Floats,
+    order: Integers,
+    step: float,
+    scratch: Floats,
+) -> None:
+    width, scores, change, spare = loss.width(), scratch[0], scratch[1], scratch[2]
+    for position in range(len(order)):
+        i = next_row(order, position, rows, loss, weights, table)
+        w.read(rows, i, width, scores, 0)
+        loss.evaluate(i, 0, scores, change, spare)
+        for k in range(width):
+            table[i, k], change[k] = change[k], weights[i] * (change[k] - table[i, k])
+        w.add_drift(rows, i, change, width)
+        w.begin_step(rows, step, width)
+        w.move(rows, i, -step * (len(table) - 1), change, width, spare)  # the drift holds one of the n shares

@@ -1,0 +1,72 @@
+"""Solving a problem to a tolerance, with no reference optimum to lean on."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+
+from optimizers.auto import Auto
+from optimizers.base import Optimizer
+from optimizers.driver import Snapshot, Verdict, drive
+from optimizers.existence import lacks_optimum
+from optimizers.stopping import Certifier
+from problems import InputError, Problem
+from problems.arrays import Floats
+from problems.separation import REMEDY
+
+
+@dataclass(frozen=True)
+class Fit:
+    coef: Floats
+    intercept: Floats
+    status: str
+    reason: str
+    iterations: int
+    passes: float
+    seconds: float
+    method: str
+    gap: float  # a certified bound on F − F*; infinite where there is none
+    w: Floats = field(repr=False)
+
+
+def solve(
+    problem: Problem,
+    optimizer: Optimizer | None = None,
+    tol: float = 1e-6,
+    max_iter: int = 10_000,
+    seed: int = 0,
+    *,
+    start: Floats | None = None,
+    max_seconds: float = math.inf,
+) -> Fit:
+    """Run the optimizer (by default `Auto`) until a certificate shows a suboptimality of at most `tol`."""
+    if not (isinstance(tol, Real) and tol >= 0):
+        raise InputError(f"tol must be a number, at least 0; got {tol!r}.")
+    optimizer = optimizer or Auto()
+    if not isinstance(optimizer, Optimizer):
+        raise InputError(f"optimizer must be an instance such as LBFGS(); got {optimizer!r}.")
+    certifier = Certifier(problem, tol)
+    separated: bool | None = None
+
+    def judge(now: Snapshot) -> Verdict | None:
+        nonlocal separated
+        verdict = certifier(now)
+        if certifier.is_suspicious and not verdict and separated is None:
+            separated = lacks_optimum(problem)
+        return ("no_optimum", REMEDY) if separated else verdict
+
+    w, status, reason, iterations, passes, seconds, method, error = drive(
+        problem, optimizer, judge, start, seed, max_iter, max_seconds
+    )
+    if error:
+        raise error
+    if status in ("max_iter", "timeout", "stalled"):
+        if separated is None and lacks_optimum(problem):
+            status, reason = "no_optimum", REMEDY
+        elif verdict := certifier.last_try(problem.evaluate(w)):
+            status, reason = verdict
+        elif not problem.is_convex:
+            reason += "; the loss is not convex, so no point can be certified"
+    gap = math.inf if status in ("diverged", "no_optimum") else certifier.gap
+    return Fit(
+        *problem.unpack(w), status, reason, iterations, passes, seconds, method or optimizer.name, gap, w
+    )

@@ -1,0 +1,73 @@
+"""Deciding, without knowing F*, that a run has reached its tolerance."""
+
+import math
+
+import numpy as np
+
+from optimizers.driver import Snapshot, Verdict
+from problems import LogisticProblem, Point, Problem
+from problems.certificate import newton_gap, plain_gap
+from problems.separation import may_lack_optimum
+
+ROUNDING = 16 * np.finfo(float).eps  # of F, relative to F(0)
+_TRIVIAL_WORK = 1e6  # multiply-adds
+
+
+class Certifier:
+    """A judge that tries certificates only when they are likely to succeed and cheap beside the run."""
+
+    def __init__(self, problem: Problem, tol: float) -> None:
+        self.problem, self.tol, self.at_zero = problem, tol, problem.value_at_zero
+        self.gap = math.inf  # the last bound
+        self.caution = 1.0  # how much larger than the guess of F − F* a bound has turned out
+        self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, 0, 0.0
+        self.is_suspicious = False  # F has settled, yet nothing shows that an optimum exists
+
+    def __call__(self, now: Snapshot) -> Verdict | None:
+        point, guess = now.state.point, now.state.remaining
+        if point is None or not np.array_equal(point.w, now.w):
+            if guess is not None and guess * self.caution > self.tol * self.at_zero:
+                return None
+            if guess is None and now.iteration < 1.15 * self.looked_at + 1:
+                return None
+            point = self.problem.evaluate(now.w)
+        fall = abs(self.value - point.value)
+        if guess is None:  # the next fall, were the convergence linear
+            guess = fall * min(fall / self.fall, 1) if 0 < self.fall < math.inf else fall
+        self.value, self.fall, self.looked_at = point.value, fall, now.iteration
+        target = self.target(point)
+        self.gap = plain_gap(self.problem, point, target)
+        if self.gap > target and guess <= target and may_lack_optimum(self.problem):
+            self.is_suspicious = True
+        if self.gap > target and (stride := self._affordable_stride(now)):
+            if guess * stride * self.caution <= target:
+                self.gap = min(self.gap, newton_gap(self.problem, point, stride))
+                self.caution *= min(self.gap / target, 1e3)
+                self.tried_at = now.passes
+        return self._verdict(point)
+
+    def last_try(self, point: Point) -> Verdict | None:
+        """Every certificate, whatever it costs."""
+        self.gap = plain_gap(self.problem, point)
+        if self.gap > self.target(point):
+            self.gap = min(self.gap, newton_gap(self.problem, point))
+        return self._verdict(point)
+
+    def target(self, point: Point) -> float:
+        return max(self.tol * (self.at_zero - point.value), ROUNDING * self.at_zero)
+
+    def _verdict(self, point: Point) -> Verdict | None:
+        return ("converged", f"F − F* ≤ {self.gap:.1e}") if self.gap <= self.target(point) else None
+
+    def _affordable_stride(self, now: Snapshot) -> int:
+        """The stride for a Newton certificate, or 0 if it would cost too much of what the run has so far."""
+        problem = self.problem
+        size = np.count_nonzero(now.w) if problem.penalty.l1 else problem.size
+        pass_work = 2 * problem.n_stored * problem.n_outputs + 20 * problem.n_samples
+        hessian_work = problem.hessian_passes * pass_work * (size / problem.size) ** 2
+        stride = 1
+        if isinstance(problem, LogisticProblem) and not (problem.penalty.l1 or self.tried_at):
+            stride = int(max(min(problem.n_samples / (8 * size), hessian_work / pass_work, 16), 1))
+        work = (hessian_work / stride + size**3 / 6) / 8  # dense linear algebra runs that much faster
+        spent = now.passes - self.tried_at if math.isfinite(now.passes) else now.iteration
+        return stride if work <= _TRIVIAL_WORK + spent * pass_work / 2 else 0

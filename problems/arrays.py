@@ -1,0 +1,19 @@
+"""Names for the array types."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+
+# Indexing with an unsigned number spares kernels the check for a negative index, which blocks vectorising.
+unsigned = np.uintp
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that kernels cannot write to. It also gives every caller's array the same compiled type."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,119 @@
+"""A problem whose rows are in memory."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from problems import inputs
+from problems.arrays import Floats
+from problems.block import Block
+from problems.errors import InputError, require_choice
+from problems.form import Form
+from problems.matrices import as_rows, statistics
+from problems.penalties import Penalty
+from problems.problem import Problem
+
+
+class LogisticProblem(Problem):
+    """scikit-learn's model: F(w, b) = Σ sᵢ·loss(xᵢ·w + b, yᵢ) / S + R(w) / (C·S), where S = Σ sᵢ.
+
+    X is an array, a sparse matrix or a DataFrame. It is never changed, and is not copied if it is
+    float32 or float64 and stored by rows.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        C: float = 1.0,
+        penalty: str | None = "l2",
+        fit_intercept: bool = True,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        *,
+        l1_ratio: float | None = None,
+        intercept_scaling: float | None = None,
+        loss: str = "logistic",
+        multi_class: str = "multinomial",
+        reference_class: Any = None,
+    ) -> None:
+        require_choice("fit_intercept", fit_intercept, (True, False))
+        X, self.feature_names = inputs.numeric_matrix(X)
+        self.n_samples, self.is_sparse = X.shape[0], scipy.sparse.issparse(X)
+        self.classes, labels = inputs.class_indices(y, self.n_samples)
+        reference = 0
+        if multi_class == "reference" and reference_class is not None:
+            reference = inputs.index_of_class("reference_class", reference_class, self.classes)
+        self.form = Form(len(self.classes), loss, multi_class, reference)
+        inputs.require_room(*X.shape, self.form.n_outputs)
+
+        weights = inputs.row_weights(sample_weight, class_weight, self.classes, labels)
+        self.total_weight = float(weights.sum())
+        if not 0 < self.total_weight < math.inf:
+            raise InputError("The weights must have a finite sum, and cannot all be zero.")
+        weights /= self.total_weight
+        self.class_shares = _class_shares(labels, weights, len(self.classes))
+        self.penalty = Penalty.named(penalty, C, l1_ratio, self.total_weight)
+
+        self._X = X
+        if fit_intercept and intercept_scaling is not None:
+            self.intercept_scaling, X = intercept_scaling, _with_constant_column(X, intercept_scaling)
+        self.fit_intercept = bool(fit_intercept) and intercept_scaling is None
+        rows = as_rows(X)
+        self.n_stored, self.magnitudes = rows.values.size, statistics.magnitudes(rows)
+        inputs.require_finite(rows, self.magnitudes, self.feature_names)
+        self.block = Block(rows, labels, weights, self.form, self.fit_intercept)
+        self.settings = {
+            "C": C,
+            "penalty": penalty,
+            "l1_ratio": l1_ratio,
+            "fit_intercept": fit_intercept,
+            "intercept_scaling": intercept_scaling,
+            "loss": loss,
+            "multi_class": multi_class,
+            "reference_class": reference_class,
+        }
+
+    @property
+    def X(self) -> Any:
+        """The features. An optimizer that reads them must `charge` its work, or it has no passes curve."""
+        self.work_is_known = self.work_is_declared
+        return self._X
+
+    @property
+    def y(self) -> Any:
+        return self.classes[self.block.labels]
+
+    @property
+    def sample_weight(self) -> Floats:
+        """Each row's sample weight times its class weight."""
+        return self.block.weights * self.total_weight
+
+    def sum(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        return task(self.block, *arguments)
+
+    def centres(self) -> Floats:
+        return statistics.centres(self.block.rows)
+
+    def _loss(self, w: Floats) -> tuple[float, Floats, Floats | None]:
+        curvatures = np.empty((self.n_samples, self.n_outputs))
+        return *self.block.evaluate(w, curvatures), curvatures
+
+
+def _class_shares(labels: Any, weights: Floats, n_classes: int) -> Floats:
+    if n_classes > 2:
+        return np.bincount(labels, weights)
+    return np.array([np.einsum("i,i", weights, labels == label) for label in (0, 1)])
+
+
+def _with_constant_column(X: Any, value: float) -> Any:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"intercept_scaling must be a positive number; got {value!r}.")
+    column = np.full((X.shape[0], 1), float(value))
+    return (
+        scipy.sparse.hstack([X, column], format="csr") if scipy.sparse.issparse(X) else np.hstack([X, column])
+    )

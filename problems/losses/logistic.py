@@ -1,0 +1,27 @@
+"""The logistic loss, log(1 + exp(−margin))."""
+
+import math
+from typing import NamedTuple
+
+from problems.arrays import Floats
+from problems.compiled import method, with_methods
+from problems.losses.elementary import exp_of_negative, log1p_of_fraction, sigmoids
+
+
+@with_methods
+class Logistic(NamedTuple):
+    smoothness: float = 0.25
+    reach: float = 0.25
+    at_zero: tuple[float, float] = (math.log(2), math.log(2))
+
+    @method
+    def derivatives(self, score: float, positive: bool) -> tuple[float, float, float]:
+        margin = score if positive else -score
+        right, wrong = sigmoids(margin)
+        value = log1p_of_fraction(exp_of_negative(-abs(margin))) + (0.0 if margin > 0 else -margin)
+        return value, -wrong if positive else wrong, right * wrong
+
+    def probability(self, scores: Floats) -> Floats:
+        from scipy.special import expit
+
+        return expit(scores)

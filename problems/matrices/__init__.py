@@ -1,0 +1,23 @@
+"""Matrix layouts. Kernels see a matrix only as rows with these methods:
+
+- `length(i)` and `entry(i, p)`: row i's stored entries, each a column and a value;
+- `dot(i, W, width, scores, at)`: scores[at + k] += xᵢ·W[k], for each of `width` outputs;
+- `add(i, factors, at, width, W)`: W[k] += factors[at + k]·xᵢ;
+- `dot_many` and `add_many`: the same for consecutive rows;
+- `fetch(i)`: start loading row i from memory.
+
+W is outputs × features, in the memory order that the layout's `arranged` gives it.
+"""
+
+from typing import Any
+
+import scipy.sparse
+
+from problems.matrices.dense import DenseRows
+from problems.matrices.sparse import SparseRows
+
+Rows = DenseRows | SparseRows
+
+
+def as_rows(X: Any) -> Rows:
+    return SparseRows.of(X) if scipy.sparse.issparse(X) else DenseRows.of(X)

@@ -1,0 +1,119 @@
+"""A dense matrix, stored row by row."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from problems.arrays import Floats, Integers, read_only, unsigned
+from problems.compiled import inline, method, with_methods
+from problems.lanes import LANES, load, prefetch, spread, store, total
+
+_AHEAD = 1024  # elements
+
+
+@inline
+def _four_products(X: Any, a: int, step: int, w: Any, b: int, d: int) -> tuple[float, float, float, float]:
+    """The stretch of w at b, times four stretches of X that start at a and lie `step` apart."""
+    s0 = s1 = s2 = s3 = spread(0.0)
+    for j in range(0, d, LANES):
+        count = d - j
+        shared = load(w, b + j, count)
+        s0 = s0 + shared * load(X, a + j, count)
+        s1 = s1 + shared * load(X, a + step + j, count)
+        s2 = s2 + shared * load(X, a + 2 * step + j, count)
+        s3 = s3 + shared * load(X, a + 3 * step + j, count)
+    return total(s0), total(s1), total(s2), total(s3)
+
+
+@with_methods
+class DenseRows(NamedTuple):
+    values: Floats
+
+    @method
+    def is_dense(self) -> bool:
+        return True
+
+    @method
+    def length(self, i: int) -> int:
+        return self.values.shape[1]
+
+    @method
+    def entry(self, i: int, p: int) -> tuple[Any, float]:
+        return unsigned(p), np.float64(self.values[unsigned(i), unsigned(p)])
+
+    @method
+    def fetch(self, i: int) -> None:
+        d = self.values.shape[1]
+        for j in range(0, min(d + LANES, 16 * LANES), LANES):  # the processor follows a longer row itself
+            prefetch(self.values, i * d + j)
+
+    @method
+    def dot(self, i: int, W: Floats, width: int, scores: Floats, at: int) -> None:
+        d = self.values.shape[1]
+        for k in range(0, width - 3, 4):
+            for offset, product in enumerate(_four_products(W, k * d, d, self.values, i * d, d)):
+                scores[unsigned(at + k + offset)] += product
+        for k in range(width - width % 4, width):
+            sums = spread(0.0)
+            for j in range(0, d, LANES):
+                sums = sums + load(W, k * d + j, d - j) * load(self.values, i * d + j, d - j)
+            scores[unsigned(at + k)] += total(sums)
+
+    @method
+    def add(self, i: int, factors: Floats, at: int, width: int, W: Floats) -> None:
+        d = self.values.shape[1]
+        for k in range(width):
+            if factors[unsigned(at + k)] != 0:
+                factor = spread(factors[unsigned(at + k)])
+                for j in range(0, d, LANES):
+                    row = load(self.values, i * d + j, d - j)
+                    store(W, k * d + j, d - j, load(W, k * d + j, d - j) + factor * row)
+
+    @method
+    def dot_many(self, start: int, stop: int, W: Floats, width: int, scores: Floats) -> None:
+        d, rest = self.values.shape[1], stop - (stop - start) % 4
+        for i in range(start, rest, 4):
+            for k in range(width):
+                for offset, product in enumerate(_four_products(self.values, i * d, d, W, k * d, d)):
+                    scores[unsigned((i - start + offset) * width + k)] += product
+        for i in range(rest, stop):
+            self.dot(i, W, width, scores, (i - start) * width)
+
+    @method
+    def add_many(self, start: int, stop: int, factors: Floats, width: int, W: Floats) -> None:
+        X, d, rest = self.values, self.values.shape[1], stop - (stop - start) % 4
+        for i in range(start, rest, 4):
+            for k in range(width):
+                at = (i - start) * width + k
+                f0, f1 = spread(factors[unsigned(at)]), spread(factors[unsigned(at + width)])
+                f2, f3 = spread(factors[unsigned(at + 2 * width)]), spread(factors[unsigned(at + 3 * width)])
+                for j in range(0, d, LANES):
+                    a, count = i * d + j, d - j
+                    first = f0 * load(X, a, count) + f1 * load(X, a + d, count)
+                    second = f2 * load(X, a + 2 * d, count) + f3 * load(X, a + 3 * d, count)
+                    store(W, k * d + j, count, load(W, k * d + j, count) + (first + second))
+        for i in range(rest, stop):
+            self.add(i, factors, (i - start) * width, width, W)
+
+    @classmethod
+    def of(cls, X: Any) -> "DenseRows":
+        return cls(read_only(np.ascontiguousarray(X)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def array(self) -> Floats:
+        return self.values
+
+    def arranged(self, W: Floats) -> Floats:
+        """Class by class, so that a class's coefficients line up with a row."""
+        return np.ascontiguousarray(W)
+
+    def take(self, rows: Integers | slice) -> "DenseRows":
+        return self.of(self.values[rows])
+
+    def transposed(self, centre: Floats | None = None) -> "DenseRows":
+        return self.of(
+            self.values.T if centre is None else np.subtract(self.values.T, centre[:, None], order="C")
+        )

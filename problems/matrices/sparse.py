@@ -1,0 +1,116 @@
+"""A sparse matrix, stored as compressed rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from problems.arrays import Floats, Integers, read_only, unsigned
+from problems.compiled import inline_in_order, method, with_methods
+from problems.lanes import LANES, load, prefetch, spread, store
+
+
+@inline_in_order
+def ordered_sum(total: float, term: float) -> float:
+    """A sum that is not vectorised: gathering scattered coefficients is slower than loading them."""
+    return total + term
+
+
+@with_methods
+class SparseRows(NamedTuple):
+    values: Floats
+    columns: Integers
+    starts: Integers
+    n_columns: int
+
+    @method
+    def is_dense(self) -> bool:
+        return False
+
+    @method
+    def length(self, i: int) -> int:
+        return np.intp(self.starts[unsigned(i + 1)] - self.starts[unsigned(i)])  # type: ignore[return-value]
+
+    @method
+    def entry(self, i: int, p: int) -> tuple[Any, float]:
+        at = self.starts[unsigned(i)] + unsigned(p)
+        return self.columns[at], np.float64(self.values[at])
+
+    @method
+    def fetch(self, i: int) -> None:
+        for at in range(0, 4 * LANES, LANES):
+            prefetch(self.values, self.starts[unsigned(i)] + at)
+            prefetch(self.columns, self.starts[unsigned(i)] + at)
+
+    @method
+    def dot(self, i: int, W: Floats, width: int, scores: Floats, at: int) -> None:
+        if width == 1:
+            product = 0.0
+            for p in range(self.length(i)):
+                j, x = self.entry(i, p)
+                product = ordered_sum(product, x * W[0, j])
+            scores[unsigned(at)] += product
+            return
+        for k in range(0, width, LANES):
+            sums = load(scores, at + k, width - k)
+            for p in range(self.length(i)):
+                j, x = self.entry(i, p)
+                sums = sums + spread(x) * load(W, j * width + k, width - k)
+            store(scores, at + k, width - k, sums)
+
+    @method
+    def add(self, i: int, factors: Floats, at: int, width: int, W: Floats) -> None:
+        if width == 1:
+            factor = factors[unsigned(at)]
+            for p in range(self.length(i)):
+                j, x = self.entry(i, p)
+                W[0, j] += factor * x
+            return
+        for k in range(0, width, LANES):
+            some = load(factors, at + k, width - k)
+            for p in range(self.length(i)):
+                j, x = self.entry(i, p)
+                store(W, j * width + k, width - k, load(W, j * width + k, width - k) + spread(x) * some)
+
+    @method
+    def dot_many(self, start: int, stop: int, W: Floats, width: int, scores: Floats) -> None:
+        for i in range(start, stop):
+            self.dot(i, W, width, scores, (i - start) * width)
+
+    @method
+    def add_many(self, start: int, stop: int, factors: Floats, width: int, W: Floats) -> None:
+        for i in range(start, stop):
+            self.add(i, factors, (i - start) * width, width, W)
+
+    @classmethod
+    def of(cls, X: Any) -> "SparseRows":
+        X = X.tocsr()
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        index = f"u{X.indices.itemsize}"
+        parts = X.data[: X.nnz], X.indices[: X.nnz].view(index), X.indptr.astype(np.uintp)
+        values, columns, starts = (read_only(np.ascontiguousarray(part)) for part in parts)
+        return cls(values, columns, starts, X.shape[1])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.starts) - 1, self.n_columns
+
+    def array(self) -> scipy.sparse.csr_array:
+        signed = f"i{self.columns.itemsize}"
+        parts = self.values, self.columns.view(signed), self.starts.astype(signed)
+        return scipy.sparse.csr_array(parts, shape=self.shape)
+
+    def arranged(self, W: Floats) -> Floats:
+        """Feature by feature, so that one stored entry meets all its classes in one cache line."""
+        return np.asfortranarray(W)
+
+    def take(self, rows: Integers | slice) -> "SparseRows":
+        return self.of(self.array()[rows])
+
+    def transposed(self, centre: Floats | None = None) -> "SparseRows":
+        X = self.array().T.tocsr()
+        if centre is not None and centre.any():
+            X.data = X.data - centre.repeat(np.diff(X.indptr))
+        return self.of(X)

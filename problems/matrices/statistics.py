@@ -1,0 +1,88 @@
+"""Summaries of rows and columns, for every layout."""
+
+import numpy as np
+
+from problems import threads
+from problems.arrays import Floats, unsigned
+from problems.compiled import kernel
+from problems.matrices import DenseRows, Rows
+
+_SAMPLED_ROWS = 31
+
+
+def magnitudes(rows: Rows) -> Floats:
+    """Each column's largest absolute value. A NaN is larger than any number."""
+
+    def part(start: int, stop: int) -> Floats:
+        largest = np.zeros(rows.shape[1], dtype=np.uint64)
+        _raise_to_magnitudes(rows, start, stop, largest)
+        return largest.view(np.float64)
+
+    return np.maximum.reduce(threads.split(part, rows.shape[0], rows.values.size))
+
+
+@kernel
+def _raise_to_magnitudes(rows: Rows, start: int, stop: int, largest: Floats) -> None:
+    for i in range(start, stop):
+        for p in range(rows.length(i)):
+            j, x = rows.entry(i, p)
+            largest[j] = max(
+                largest[j], np.float64(abs(x)).view(np.uint64)
+            )  # the bits sort as the numbers do
+
+
+def centres(rows: Rows) -> Floats:
+    """A typical value of each column: the median of a few rows, which outliers do not move.
+
+    It is zero for a sparse column with gaps, so that subtracting it from the stored entries centres the matrix.
+    """
+    n, d = rows.shape
+    if isinstance(rows, DenseRows):
+        return _median(rows.values[:: n // _SAMPLED_ROWS + 1])
+    centre = np.zeros(d)
+    spans = [slice(*rows.starts[i : i + 2]) for i in range(0, n, n // _SAMPLED_ROWS + 1)]
+    seen = np.bincount(np.concatenate([rows.columns[span] for span in spans]).astype(np.intp), minlength=d)
+    if seen.max() == len(spans):
+        full = np.bincount(rows.columns.astype(np.intp), minlength=d) == n
+        centre[full] = _median(np.array([rows.values[span][full[rows.columns[span]]] for span in spans]))
+    return centre
+
+
+def _median(sample: Floats) -> Floats:
+    return np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+
+
+def squared_norms(rows: Rows, column_weights: Floats | None = None) -> Floats:
+    """Σⱼ weightⱼ·xᵢⱼ² for each row i."""
+    norms = np.empty(rows.shape[0])
+    threads.split(
+        lambda *part: _squared_norms(rows, *part, column_weights, norms), len(norms), rows.values.size
+    )
+    return norms
+
+
+@kernel
+def _squared_norms(rows: Rows, start: int, stop: int, column_weights: Floats | None, norms: Floats) -> None:
+    for i in range(start, stop):
+        norm = 0.0
+        for p in range(rows.length(i)):
+            j, x = rows.entry(i, p)
+            norm += x * x if column_weights is None else column_weights[j] * x * x
+        norms[unsigned(i)] = norm
+
+
+def scaled_squares(rows: Rows, weights: Floats, centre: Floats, scale: Floats) -> Floats:
+    """Σᵢ weights[i, k]·((xᵢⱼ − centreⱼ)·scaleⱼ)², as outputs × features."""
+    sums = np.zeros((weights.shape[1], rows.shape[1]))
+    _add_scaled_squares(rows, weights, centre, scale, sums)
+    return sums
+
+
+@kernel
+def _add_scaled_squares(rows: Rows, weights: Floats, centre: Floats, scale: Floats, sums: Floats) -> None:
+    for i in range(len(weights)):
+        for k in range(len(sums)):
+            weight = weights[i, k]
+            for p in range(rows.length(i)):
+                j, x = rows.entry(i, p)
+                sums[k, j] += weight * ((x - centre[j]) * scale[j]) ** 2

@@ -1,0 +1,49 @@
+"""A fitted model, which predicts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from problems.arrays import Floats
+from problems.form import Form
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    coef: Floats
+    intercept: Floats
+    classes: NDArray[Any]
+    loss: str = "logistic"
+    multi_class: str = "multinomial"
+    reference: int = 0
+
+    @property
+    def form(self) -> Form:
+        return Form(len(self.classes), self.loss, self.multi_class, self.reference)
+
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each class or, with two classes, for the second against the first."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes) == 2 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes[self._scores(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        form, scores = self.form, self._scores(X)
+        if form.coupled:
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        else:
+            if form.has_reference:
+                scores[:, self.reference] = -scores[:, 1 - self.reference]
+            odds = form.link.probability(scores + self._boundary) + np.finfo(float).tiny
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    @property
+    def _boundary(self) -> float:
+        return 0.5 if self.loss == "squared" else 0.0
+
+    def _scores(self, X: Any) -> Floats:
+        return self.form.score_of_class(np.asarray(X @ self.coef.T) + (self.intercept - self._boundary))

@@ -1,0 +1,204 @@
+"""The objective as optimizers see it, wherever its rows are. It counts the work asked of it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from problems.arrays import Floats, Integers
+from problems.block import Block, Point, Sample
+from problems.errors import InputError
+from problems.form import Form
+from problems.frame import Frame
+from problems.model import LinearModel
+from problems.penalties import Penalty
+from problems.spectrum import condition_number, largest_eigenvalue
+
+
+class Problem(ABC):
+    """F(w) = the weighted mean loss + the penalty.
+
+    w is flat: for each feature its coefficient in every output, then the intercepts.
+    A subclass sets the attributes below, and says how to `sum` over its blocks of rows.
+    """
+
+    form: Form
+    penalty: Penalty
+    fit_intercept: bool  # whether there are unpenalised intercepts
+    intercept_scaling: float | None = None  # the value of a last, constant column that stands in for them
+    classes: NDArray[Any]
+    class_shares: Floats  # of the total weight
+    n_samples: int
+    n_stored: int  # entries of X
+    magnitudes: Floats  # each column's largest absolute value
+    passes = 0.0
+    work_is_known = True
+    work_is_declared = False
+
+    @abstractmethod
+    def sum(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        """The sum of `task(block, *arguments)` over the blocks; tuples add up item by item."""
+
+    @abstractmethod
+    def centres(self) -> Floats:
+        """As `problems.matrices.statistics.centres`."""
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.magnitudes)
+
+    @property
+    def n_features(self) -> int:
+        return self.n_columns - bool(self.intercept_scaling)
+
+    @cached_property
+    def n_outputs(self) -> int:
+        return self.form.n_outputs
+
+    @cached_property
+    def n_penalised(self) -> int:
+        """How many entries at the start of w are coefficients."""
+        return self.n_columns * self.n_outputs
+
+    @property
+    def size(self) -> int:
+        return self.n_penalised + self.fit_intercept * self.n_outputs
+
+    @property
+    def value_at_zero(self) -> float:
+        return self.form.loss_at_zero(self.class_shares)
+
+    @property
+    def is_convex(self) -> bool:
+        return self.form.link.reach > 0
+
+    def charge(self, passes: float) -> None:
+        """Declare work done on the data directly. One pass is the multiply-adds of one gradient."""
+        self.passes += passes
+        self.work_is_known = self.work_is_declared = True
+
+    def begin_run(self) -> None:
+        """Forget what earlier runs computed, so that each pays for what it needs."""
+        self.passes, self.work_is_known, self.work_is_declared = 0.0, True, False
+        for name in ("lipschitz", "frame"):
+            vars(self).pop(name, None)
+
+    def evaluate(self, w: Floats) -> Point:
+        w = np.array(w, dtype=np.float64)
+        if w.shape != (self.size,):
+            raise InputError(f"w must be a flat vector of {self.size} numbers; its shape is {w.shape}.")
+        loss, gradient, curvatures = self._loss(w)
+        self.passes += 1
+        coef = w[: self.n_penalised]
+        if self.penalty.l2:
+            gradient[: self.n_penalised] += self.penalty.l2 * coef
+        return Point(w, loss + self.penalty.value(coef), gradient, curvatures)
+
+    def _loss(self, w: Floats) -> tuple[float, Floats, Floats | None]:
+        loss, gradient = self.sum(Block.evaluate, w)
+        return loss, gradient, None
+
+    def value(self, w: Floats) -> float:
+        return self.evaluate(w).value
+
+    def gradient(self, w: Floats) -> Floats:
+        return self.evaluate(w).gradient
+
+    def value_and_gradient(self, w: Floats) -> tuple[float, Floats]:
+        point = self.evaluate(w)
+        return point.value, point.gradient
+
+    def steepest_slope(self, point: Point) -> Floats:
+        """The gradient or, under L1, the smallest subgradient: it is zero at the optimum."""
+        slope, l1 = point.gradient.copy(), self.penalty.l1
+        if l1:
+            coef, smooth = point.w[: self.n_penalised], slope[: self.n_penalised]
+            smooth += np.where(coef == 0, -smooth.clip(-l1, l1), l1 * np.sign(coef))
+        return slope
+
+    def prox(self, w: Floats, step_size: float) -> Floats:
+        """The proximal step of the L1 term."""
+        if self.penalty.l1:
+            w, threshold = w.copy(), step_size * self.penalty.l1
+            w[: self.n_penalised] -= w[: self.n_penalised].clip(-threshold, threshold)
+        return w
+
+    def hessian_product(self, at: Floats | Point, v: Floats) -> Floats:
+        v = np.array(v, dtype=np.float64)
+        product = self.sum(Block.hessian_product, self._point(at), v)
+        self.passes += 1
+        product[: self.n_penalised] += self.penalty.l2 * v[: self.n_penalised]
+        return product
+
+    def hessian(
+        self,
+        at: Floats | Point,
+        frame: Frame | None = None,
+        sample: Sample | int = 1,
+        features: Integers | None = None,
+        dtype: Any = np.float64,
+    ) -> Floats:
+        """The Hessian of the smooth part; see `Block.hessian` for its variants."""
+        frame = frame or Frame.identity(self.n_columns, self.fit_intercept)
+        hessian = self.sum(Block.hessian, self._point(at), frame, sample, features, dtype)
+        share = len(sample.picks) / self.n_samples if isinstance(sample, Sample) else 1 / sample
+        self.passes += self.hessian_passes * share * (len(frame.scale) / self.n_columns) ** 2
+        ridge = self.ridge(frame)
+        hessian.flat[:: len(ridge) + 1] += ridge
+        return hessian
+
+    def hessian_diagonal(self, point: Point, frame: Frame) -> Floats:
+        self.passes += 0.5
+        return self.sum(Block.hessian_diagonal, point, frame) + self.ridge(frame)
+
+    def ridge(self, frame: Frame) -> Floats:
+        """The L2 term's curvature along each coordinate of a frame."""
+        features = (math.sqrt(self.penalty.l2) * frame.scale) ** 2
+        return np.concatenate([features, np.zeros(int(self.fit_intercept))]).repeat(self.n_outputs)
+
+    @property
+    def hessian_passes(self) -> float:
+        return (self.n_stored / self.n_samples + 1) * (self.n_outputs if self.form.coupled else 1) / 4
+
+    @cached_property
+    def lipschitz(self) -> float:
+        """A Lipschitz constant of the gradient, from the top eigenvalue of XᵀSX."""
+
+        def product(v: Floats) -> Floats:
+            self.passes += 1 / self.n_outputs
+            return self.sum(Block.covariance_product, v)
+
+        top = largest_eigenvalue(product, self.n_columns + self.fit_intercept)
+        return self.form.smoothness * top + self.penalty.l2 or 1.0
+
+    @cached_property
+    def frame(self) -> Frame:
+        centre = self.centres() if self.fit_intercept else np.zeros(self.n_columns)
+        extent = np.maximum(self.magnitudes, math.sqrt(self.penalty.l2))
+        return Frame(centre, 1 / np.where(extent > 1e-300, extent, 1), self.fit_intercept)
+
+    def condition_number(self, w: Floats) -> float:
+        """Of the Hessian at w, leaving out its flat directions. NaN where that would take long."""
+        return condition_number(self.hessian(w)) if self.size <= 1000 else math.nan
+
+    def unpack(self, w: Floats) -> tuple[Floats, Floats]:
+        """Coefficients and intercepts in scikit-learn's shapes."""
+        table = np.array(w).reshape(-1, self.n_outputs)
+        last = self.intercept_scaling or self.fit_intercept
+        return table[: self.n_features].T.copy(), table[-1] * last if last else np.zeros(self.n_outputs)
+
+    def pack(self, coef: Floats, intercept: Floats) -> Floats:
+        last = self.intercept_scaling or self.fit_intercept
+        table = np.reshape(coef, (self.n_outputs, self.n_features)).T
+        return np.append(table, np.divide(intercept, last) if last else []).astype(np.float64)
+
+    def model(self, w: Floats) -> LinearModel:
+        form = self.form
+        return LinearModel(*self.unpack(w), self.classes, form.loss, form.multi_class, form.reference)
+
+    def _point(self, at: Floats | Point) -> Point:
+        return at if isinstance(at, Point) else self.evaluate(at)

@@ -1,0 +1,76 @@
+"""The one pass over the data that gives a loss's value and gradient."""
+
+import numpy as np
+
+from problems import threads
+from problems.arrays import Floats, unsigned
+from problems.compiled import kernel
+from problems.losses import Loss
+from problems.matrices import Rows
+
+_BLOCK_ENTRIES = 4096  # rows are taken in blocks that stay in the cache from the scores to the gradient
+
+
+def sweep(
+    rows: Rows, loss: Loss, weights: Floats, W: Floats, b: Floats, curvatures: Floats | None = None
+) -> tuple[float, Floats]:
+    """Σ weight·loss, and its gradient as (features + 1) × outputs with the intercepts last."""
+    n, (width, d) = len(weights), W.shape
+    block = 8 * min(max(_BLOCK_ENTRIES * n // (8 * rows.values.size + 1), 1), 32)
+    W = rows.arranged(W)
+    kept = np.empty(0) if curvatures is None else curvatures.reshape(-1)
+
+    def part(start: int, stop: int) -> tuple[float, Floats]:
+        gradient = np.zeros((d + 1, width))
+        G = rows.arranged(gradient[:d].T)
+        scratch = np.empty((3, block * width))
+        value = _sweep(rows, loss, weights, W, b, start, stop, block, G, gradient[d], kept, scratch)
+        if G.base is not gradient:
+            gradient[:d] = G.T
+        return value, gradient
+
+    (value, gradient), *others = threads.split(part, n, rows.values.size * width)
+    for other_value, other_gradient in others:
+        value += other_value
+        gradient += other_gradient
+    return value, gradient
+
+
+@kernel
+def _sweep(
+    rows: Rows,
+    loss: Loss,
+    weights: Floats,
+    W: Floats,
+    b: Floats,
+    first: int,
+    last: int,
+    block: int,
+    G: Floats,
+    b_gradient: Floats,
+    kept: Floats,
+    scratch: Floats,
+) -> float:
+    width, scores, slopes = loss.width(), scratch[0], scratch[1]
+    value = 0.0
+    for start in range(first, last, block):
+        count = min(block, last - start)
+        curvatures = kept[start * width :] if len(kept) else scratch[2]
+        for r in range(count):
+            for k in range(width):
+                scores[unsigned(r * width + k)] = b[k]
+        rows.dot_many(start, start + count, W, width, scores)
+        block_value = 0.0
+        for r in range(count):
+            weight = weights[unsigned(start + r)]
+            block_value += weight * loss.evaluate(start + r, r * width, scores, slopes, curvatures)
+            for k in range(width):
+                slopes[unsigned(r * width + k)] *= weight
+        value += block_value
+        rows.add_many(start, start + count, slopes, width, G)
+        for k in range(width):
+            slope_sum = 0.0
+            for r in range(count):
+                slope_sum += slopes[unsigned(r * width + k)]
+            b_gradient[k] += slope_sum
+    return value
