@@ -1,0 +1,69 @@
+"""What it cost to reach an accuracy, with misses censored and an interval over repeats."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+ENTRANT = ["problem", "label"]
+MEASURES = ["seconds", "passes", "iterations"]
+ACCURACIES = (1e-2, 1e-4, 1e-6, 1e-8)
+
+
+def hitting_costs(runs: pd.DataFrame, curves: pd.DataFrame, target: float | None = None) -> pd.DataFrame:
+    """A row a run: its costs on first reaching suboptimality `target`, infinite if it never did.
+
+    Without `target`, a problem's runs are compared at the loosest `tol` among them, or at `stop.objective`.
+    """
+    runs = runs.set_index("run_id")
+    wanted = runs.groupby("problem").tol.transform("max") if target is None else pd.Series(target, runs.index)
+    # At a run's own tolerance only the harness's verdict counts, as it allows for the optimum's error.
+    stops = ["converged", "threshold"] if target is None else ["converged"]
+    finished = runs[(wanted == runs.tol) & runs.status.isin(stops)]
+    passed = curves[curves.suboptimality <= curves.run_id.map(wanted[wanted > runs.tol].to_dict())]
+    passed = passed.drop_duplicates("run_id").set_index("run_id").rename(columns={"iteration": "iterations"})
+    costs = pd.concat([part[MEASURES].astype(float) for part in (finished, passed)])
+    table = runs[ENTRANT].assign(target=wanted, reached=runs.index.isin(costs.index))
+    return table.join(costs.reindex(runs.index, fill_value=np.inf)).reset_index()
+
+
+@cache
+def interval_rule(repeats: int) -> tuple[int, float]:
+    """How many repeats to trim from each end for an interval of the median, and that interval's confidence.
+
+    The sign test's interval assumes nothing about the noise and needs only the order of the costs, so censored
+    runs take part. It is the narrowest with 95% confidence; under six repeats even the full range has less.
+    """
+    confidence = 1 - 2 * np.cumsum([math.comb(repeats, k) / 2**repeats for k in range(repeats)])
+    trim = max(int((confidence >= 0.95).sum()) - 1, 0)
+    return trim, float(confidence[trim])
+
+
+def summarise(costs: pd.DataFrame) -> pd.DataFrame:
+    """A row an entrant of `hitting_costs`: each measure's median, with `_low` and `_high` ends."""
+    groups = costs.groupby(ENTRANT, sort=False)
+    table = groups.agg(target=("target", "max"), repeats=("reached", "size"), reached=("reached", "sum"))
+    values, members = costs[MEASURES].to_numpy(), groups.indices
+    rows = []
+    for entrant in table.index:
+        ordered = np.sort(values[members[entrant]], axis=0)
+        n, (trim, _) = len(ordered), interval_rule(len(ordered))
+        rows.append([*(ordered[(n - 1) // 2] + ordered[n // 2]) / 2, *ordered[trim], *ordered[-1 - trim]])
+    columns = [measure + end for end in ("", "_low", "_high") for measure in MEASURES]
+    return table.join(pd.DataFrame(rows, table.index, columns)).reset_index()
+
+
+def cost_to_accuracy(
+    runs: pd.DataFrame, curves: pd.DataFrame, targets: Sequence[float] = ACCURACIES
+) -> pd.DataFrame:
+    """A row an entrant and target, for the problems that have an optimum.
+
+    A target tighter than a run was asked for is left out, not censored.
+    """
+    runs = runs[runs.optimum.notna()]
+    parts = [summarise(hitting_costs(runs[runs.tol <= target], curves, target)) for target in targets]
+    return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,66 @@
+"""Comparisons across problems. Each takes the table that `rank` returns."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+
+def _matrix(ranking: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Problems by labels. A problem with no optimum has no target, so it is left out."""
+    scored = ranking[ranking.groupby("problem").suboptimality.transform("count") > 0]
+    matrix = scored.pivot(index="problem", columns="label", values=column)
+    return matrix.reindex(columns=ranking.label.unique()).astype(float)
+
+
+def _share_within(values: pd.DataFrame, name: str) -> pd.DataFrame:
+    steps = np.unique(values.to_numpy()[np.isfinite(values.to_numpy())])
+    shares = {
+        label: np.searchsorted(np.sort(values[label]), steps, "right") / len(values) for label in values
+    }
+    return pd.DataFrame(shares, pd.Index(steps, name=name))
+
+
+def performance_profile(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Dolan and Moré (2002): a column a label, the share of problems solved within `ratio` of the best."""
+    return _share_within(_matrix(ranking, "ratio"), "ratio")
+
+
+def data_profile(ranking: pd.DataFrame, measure: str = "passes") -> pd.DataFrame:
+    """Moré and Wild (2009): a column a label, the share of problems solved within `budget`."""
+    costs = _matrix(ranking, measure)
+    uncounted = ranking.label[ranking[measure].isna()].unique()
+    return _share_within(costs.drop(columns=uncounted), "budget")
+
+
+def speed_ratios(ranking: pd.DataFrame) -> pd.DataFrame:
+    """A row an ordered pair: how many times faster `label` is than `rival`.
+
+    The geometric mean is over the `problems` both solved; `alone` counts those that only `label` solved.
+    """
+    costs = _matrix(ranking, "cost")
+    solved, missed = np.isfinite(costs).to_numpy(float), np.isinf(costs).to_numpy(float)
+    logs = np.where(solved, np.log(costs), 0)
+    both = solved.T @ solved
+    speedup = np.exp((solved.T @ logs - logs.T @ solved) / np.where(both, both, np.nan))
+    pairs = pd.MultiIndex.from_product([costs.columns] * 2, names=["label", "rival"])
+    columns = {"speedup": speedup, "problems": both.astype(int), "alone": (solved.T @ missed).astype(int)}
+    return pd.DataFrame({name: square.ravel() for name, square in columns.items()}, pairs).reset_index()
+
+
+def standings(ranking: pd.DataFrame) -> pd.DataFrame:
+    """A row a label, most wins first. `slowdown` is the geometric mean ratio to the best, where it solved."""
+    first = ranking["rank"] == 1
+    table = (
+        ranking.assign(
+            solved=2 * ranking.reached > ranking.repeats,
+            wins=first,
+            ties=first & ranking.tied,
+            slowdown=np.log(ranking.ratio.replace(np.inf, np.nan)),
+        )
+        .groupby("label", sort=False)
+        .agg({"problem": "size", "solved": "sum", "wins": "sum", "ties": "sum", "slowdown": "mean"})
+        .rename(columns={"problem": "problems"})
+    )
+    table["slowdown"] = np.exp(table.slowdown)
+    return table.sort_values(["wins", "solved", "slowdown"], ascending=[False, False, True]).reset_index()

@@ -1,0 +1,76 @@
+"""Who was fastest on each problem, with differences within noise as ties."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from bench.analysis.costs import ENTRANT, hitting_costs, summarise
+
+CONDITIONS = ["host", "sharing", "threads"]
+TIE = 1.05  # a curve locates each hit within 2%, so medians closer than this cannot be told apart
+RESOLUTION = {"seconds": 1e-7, "passes": 1.0}  # keeps ratios finite when the start is already optimal
+FINALS = [
+    "objective",
+    "suboptimality",
+    "accuracy",
+    "test_accuracy",
+    "test_log_loss",
+    "nonzeros",
+    "peak_bytes",
+]
+
+
+def times_comparable(runs: pd.DataFrame, within: str | None = "problem") -> bool:
+    """Whether the runs (of each problem) had one host, one number of neighbours and one thread count."""
+    group = [within] if within else []
+    seen = runs.loc[runs.seconds > 0, group + CONDITIONS].dropna().drop_duplicates()
+    return not seen.duplicated(within).any() if within else len(seen) <= 1
+
+
+def rank(runs: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
+    """A row an entrant, best first within each problem.
+
+    `cost` is the median of `measure`: seconds, or passes if times are not comparable. `ratio` is to the
+    problem's best cost. Those whose median run missed have no `rank`, and follow by how near they came.
+    `spent_*` is what the median run used, whether or not it arrived.
+    """
+    measure = "seconds" if times_comparable(runs) else "passes"
+    groups = runs.groupby(ENTRANT, sort=False)
+    table = summarise(hitting_costs(runs, curves)).set_index(ENTRANT)
+    table = table.join(
+        [
+            groups[["optimizer", "restarts"]].first(),
+            groups[FINALS].median(),
+            groups[["seconds", "passes", "iterations"]].median().add_prefix("spent_"),
+            groups.status.agg(_outcome),
+        ]
+    ).reset_index()
+    cost, low, high = (table[measure + end].clip(lower=RESOLUTION[measure]) for end in ("", "_low", "_high"))
+    table = table.assign(
+        measure=measure, cost=cost, low=low, high=high, position=table.problem.factorize()[0]
+    )
+    table["ratio"] = (cost / cost.groupby(table.problem).transform("min")).mask(cost == np.inf, np.inf)
+    arrived = table.assign(missed=cost == np.inf)
+    table = table.loc[arrived.sort_values(["position", "missed", "cost", "objective"]).index]
+    table["rank"] = _ranks(table)
+    table["tied"] = table.duplicated(["problem", "rank"], keep=False) & table["rank"].notna()
+    return table.drop(columns="position").reset_index(drop=True)
+
+
+def _outcome(statuses: pd.Series) -> str:
+    names, counts = np.unique(statuses.to_numpy(str), return_counts=True)
+    return str(names[0]) if len(names) == 1 else ", ".join(map("{} {}".format, counts, names))
+
+
+def _ranks(ordered: pd.DataFrame) -> list[float]:
+    """An entrant shares the rank of its group's leader while their intervals overlap or medians nearly agree."""
+    ranks, leader, place, shared = [], None, 0, 0
+    for row in ordered[["problem", "cost", "low", "high"]].itertuples():
+        if leader is None or row.problem != leader.problem:
+            leader, place, shared = row, 0, 1
+        place += 1
+        if row.low > leader.high and row.cost > TIE * leader.cost:
+            leader, shared = row, place
+        ranks.append(shared if np.isfinite(row.cost) else np.nan)
+    return ranks

@@ -1,0 +1,156 @@
+"""The result in sentences: who won, by how much, how sure, and who failed and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bench import analysis
+from bench.analysis.costs import interval_rule
+from bench.analysis.ranking import CONDITIONS
+from bench.report.markup import Table
+from bench.report.tables import amount, factor
+from bench.results import Results
+
+MOST_PROBLEMS = 20  # shown one by one; past this a page is too heavy and a terminal too long
+ARRIVED = ("converged", "threshold")
+
+
+class Answer(NamedTuple):
+    headline: str
+    detail: str = ""
+
+
+def listing(names: Iterable[str], most: int = 4) -> str:
+    *first, last = names = list(names)
+    if len(names) > most:
+        first, last = names[: most - 1], f"{len(names) - most + 1} others"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def optimum_text(problem: Mapping[str, Any]) -> str:
+    kind = problem["optimum_kind"]
+    if kind == "none":
+        return "no finite optimum"
+    return f"F* = {problem['optimum']:.12g} ({'an estimate, not certified' if kind == 'estimate' else kind})"
+
+
+def _spent(row: Any) -> str:
+    return amount(row[row.measure], row.measure) + " passes" * (row.measure == "passes")
+
+
+def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
+    """`ranking` holds one problem's rows."""
+    best, ranked = ranking.iloc[0], ranking[ranking["rank"].notna()]
+    at_threshold = ranking.status.str.contains("threshold").any()
+    goal = "the loss threshold" if at_threshold else f"suboptimality {best.target:g}"
+    if ranked.empty:
+        arrived = ranking.label[2 * ranking.reached > ranking.repeats]
+        if len(arrived):
+            return Answer(f"{listing(arrived)} reached {goal}.", "Neither times nor passes can be compared.")
+        if problem["optimum_kind"] == "none":
+            return Answer(f"{best.problem} has no finite optimum.", problem["optimum_reason"])
+        nearest = f"{best.label} came nearest, at {best.suboptimality:.1e}." * bool(
+            np.isfinite(best.suboptimality)
+        )
+        return Answer(f"No optimizer reached {goal} in most of its runs.", nearest)
+    if len(ranked) == 1:
+        who = f"Only {best.label}" if (ranking.cost == np.inf).sum() == len(ranking) - 1 > 0 else best.label
+        return Answer(f"{who} reached {goal}, in {_spent(best)}.")
+    winners, others = ranked[ranked["rank"] == 1], ranked[ranked["rank"] > 1]
+    lead = f" {others.label.iloc[0]} took {factor(others.ratio.iloc[0])} as much." if len(others) else ""
+    if len(winners) > 1:
+        detail = f"{best.label} reached {goal} in {_spent(best)}; the difference is within noise.{lead}"
+        return Answer(f"{listing(winners.label)} tie for first on {best.problem}.", detail)
+    second = others.iloc[0]
+    margin = "faster" if best.measure == "seconds" else "fewer passes"
+    sure = "Their intervals do not overlap." if min(best.repeats, second.repeats) > 1 else ""
+    return Answer(
+        f"{best.label} wins on {best.problem}: {factor(second.ratio)} {margin} than {second.label}.",
+        f"It reached {goal} in {_spent(best)}, against {_spent(second)}. {sure}".strip(),
+    )
+
+
+def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer:
+    count, table = ranking.problem.nunique(), analysis.standings(ranking)
+    if count == 1:
+        return problem_answer(ranking, problems[ranking.problem.iloc[0]])
+    best = table.iloc[0]
+    if len(table) == 1:
+        return Answer(f"{best.label} reached the target on {best.solved} of {count} problems.")
+    if not best.wins:
+        return Answer(f"No optimizer can be ranked on any of the {count} problems.")
+    leaders, second = table.label[table.wins == best.wins], table.label.iloc[1]
+    verb = "is" if len(leaders) == 1 else "are each"
+    ties = f" ({best.ties} of them tied)" if best.ties and len(leaders) == 1 else ""
+    pair = analysis.speed_ratios(ranking[ranking.label.isin([best.label, second])]).set_index(
+        ["label", "rival"]
+    )
+    speedup, shared = pair.loc[(best.label, second), ["speedup", "problems"]]
+    ratio = f"{factor(speedup)} faster" if speedup >= 1 else f"{factor(1 / speedup)} slower"
+    margin = (
+        f"{best.label} is {ratio} than {second} (geometric mean over the {shared:.0f} that both solved). "
+    )
+    complete = table.label[table.solved == count]
+    return Answer(
+        f"{listing(leaders)} {verb} first on {best.wins} of {count} problems{ties}.",
+        margin * bool(shared)
+        + f"{listing(complete) if len(complete) else 'No optimizer'} solved every problem.",
+    )
+
+
+def certainty(results: Results, ranking: pd.DataFrame) -> str:
+    counts = ranking.repeats[ranking.reached > 0] if ranking.reached.any() else ranking.repeats
+    repeats = int(counts.min())
+    tuned = "Settings were tuned." if len(results.trials) else "Settings were not tuned."
+    if repeats == 1:
+        return f"With one repeat the noise is unknown, so small differences may be chance. {tuned}"
+    count = f"at least {repeats}" if counts.max() > repeats else repeats
+    return f"Medians of {count} repeats, with {interval_rule(repeats)[1]:.0%} confidence intervals. {tuned}"
+
+
+def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
+    """What a reader must know before trusting the ranking."""
+    runs, trials, found = results.runs, results.trials, []
+    if not analysis.times_comparable(runs, within=None):
+        seen = {key: runs[key].dropna().astype(str).unique() for key in CONDITIONS}
+        causes = "; ".join(f"{key}: {listing(values)}" for key, values in seen.items() if len(values) > 1)
+        by_passes = (ranking.measure == "passes").any()
+        effect = "Optimizers are ranked by passes" if by_passes else "Compare times within a problem only"
+        found.append(f"Times come from different machines or conditions ({causes}). {effect}.")
+    for kind, text in [("estimate", "an estimate"), ("best known", "only the best known")]:
+        names = [name for name, problem in results.problems.items() if problem["optimum_kind"] == kind]
+        if names:
+            found.append(f"The optimum of {listing(names)} is {text}, not certified.")
+    if len(trials) and len(edge := trials.label[trials.winner & trials.at_edge].unique()):
+        found.append(f"The best settings of {listing(edge)} lie at the edge of the range searched.")
+    if len(restarted := ranking.label[ranking.restarts.astype(bool)].unique()):
+        found.append(
+            f"The curves of {listing(restarted)} are made by restarts: each point is a separate fit."
+        )
+    if (
+        len(ranking) < ranking.problem.nunique() * ranking.label.nunique()
+        and ranking.label.duplicated().any()
+    ):
+        found.append("Not every optimizer ran on every problem; profiles count a missing run as unsolved.")
+    return found
+
+
+def failure_table(runs: pd.DataFrame) -> Table:
+    """A row for each way in which an optimizer missed its target."""
+    missed = runs[~runs.status.isin(ARRIVED)].fillna({"reason": ""})
+    totals = runs.label.value_counts()
+    rows = [
+        [
+            label,
+            status,
+            f"{len(part)} of {totals[label]}",
+            listing(part.problem.unique(), 3),
+            part.reason.iloc[0],
+        ]
+        for (label, status), part in missed.groupby(["label", "status"], sort=False)
+    ]
+    return Table("Runs that missed the target", ["optimizer", "status", "runs", "on", "first reason"], rows)

@@ -1,0 +1,78 @@
+"""`python -m bench report DIR...`: rebuild, merge and export, without rerunning anything."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench import analysis
+from bench.report import tables, write_report
+from bench.report.answer import MOST_PROBLEMS
+from bench.report.markup import FileNames, to_latex, to_markdown
+from bench.report.terminal import print_ranking
+from bench.results import Results, merge
+from bench.store import read_folder
+from problems import InputError
+from problems.errors import require_choice
+
+FORMATS = ("svg", "pdf", "png")
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench report",
+        description="Rebuild or merge result folders, and export their figures and LaTeX and Markdown tables.",
+    )
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    parser.add_argument("--optimizers", metavar="A,B", help="keep these optimizers or labels")
+    parser.add_argument("--datasets", metavar="A,B", help="keep these data sets or problems")
+    parser.add_argument("--formats", default=",".join(FORMATS), help="of the figures (default: %(default)s)")
+    parser.add_argument(
+        "--out", type=Path, help="default: DIR itself, or a new folder when merging or filtering"
+    )
+    options = parser.parse_intermixed_args(argv)
+    formats = options.formats.split(",")
+    for name in formats:
+        require_choice("--formats", name, FORMATS)
+
+    results = merge([read_folder(folder) for folder in options.folders])
+    results = results.select(_names(options.optimizers, results), _names(options.datasets, results))
+    in_place = len(options.folders) == 1 and not (options.optimizers or options.datasets)
+    out = options.out or (
+        options.folders[0] if in_place else Path("results", time.strftime("report-%F-%H%M%S"))
+    )
+    print_ranking(results)
+    try:
+        page = write_report(results, out, formats)
+        write_tables(results, out / "tables")
+    except OSError as error:
+        raise InputError(f"Cannot write the report: {error}") from error
+    print(f"\nWrote {page}, with figures/ and tables/ beside it.")
+    return 0
+
+
+def _names(text: str | None, results: Results) -> list[str] | None:
+    """A comma separates names, unless the whole is itself one."""
+    if text is None:
+        return None
+    known = (results.runs[["optimizer", "label", "dataset", "problem"]] == text).any(axis=None)
+    return [text] if known else [name.strip() for name in text.split(",")]
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    ranking, names = results.ranking(), FileNames()
+    found = {"ranking": tables.ranking_table(ranking)}
+    if len(results.problems) > 1 and ranking.label.nunique() > 1:
+        found |= {"standings": tables.standings_table(ranking), "speed-ratios": tables.ratios_table(ranking)}
+    costs = analysis.cost_to_accuracy(results.runs, results.curves)
+    for problem in list(results.problems)[:MOST_PROBLEMS]:
+        labels = ranking.label[ranking.problem == problem]
+        for measure, word in tables.MEASURE_NAMES.items():
+            if len(part := costs[costs.problem == problem]):
+                found[names.claim(word, problem)] = tables.accuracy_table(part, labels, measure)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in found.items():
+        (folder / f"{name}.tex").write_text(to_latex(table), encoding="utf-8")
+        (folder / f"{name}.md").write_text(to_markdown(table), encoding="utf-8")

@@ -1,0 +1,85 @@
+"""Convergence curves: the median over repeats, in a band from the best repeat to the worst."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bench.analysis import median_curve
+from bench.analysis.curves import ROUNDING
+from bench.report.style import FAINT, GREY, Style, canvas, logarithmic, power_text
+
+X_LABELS = {"seconds": "time (s)", "passes": "passes over the data", "iteration": "iterations"}
+Y_LABELS = {"objective": "objective", "grad_norm": "gradient norm", "test_log_loss": "test log-loss"}
+
+
+def convergence(
+    name: str,
+    problem: Mapping[str, Any],
+    curves: Mapping[str, pd.DataFrame],
+    styles: Mapping[str, Style],
+    x: str,
+    y: str,
+) -> Figure:
+    """`curves` and `styles` are keyed by legend label. The SVG id of a series is its position in `styles`."""
+    bands = {label: median_curve(points, x, y) for label, points in curves.items()}
+    bands = {label: band for label, band in bands.items() if len(band)}
+    kind = problem["optimum_kind"]
+    ylabel = Y_LABELS.get(y, y.replace("_", " "))
+    if y == "suboptimality" and kind != "certified":
+        ylabel += f" (optimum: {kind})"
+    figure, axes = canvas(name, X_LABELS[x], ylabel, {label: styles[label] for label in bands})
+    ends = [band[x].iloc[-1] for band in bands.values() if band[x].iloc[-1] > 0]
+    # Linear convergence is a straight line on a linear axis, so keep one unless it would crush the fast runs.
+    wide = bool(ends) and (
+        max(ends) > 15 * min(ends) or (y == "objective" and x == "iteration" and max(ends) > 200)
+    )
+    if wide:
+        logarithmic(axes, "x")
+    elif x == "seconds":
+        axes.xaxis.set_major_formatter(lambda seconds, _: f"{seconds * 1e3:g}")
+        axes.set_xlabel("time (ms)")
+    else:
+        axes.locator_params("x", integer=True)
+    if y in ("suboptimality", "grad_norm"):
+        logarithmic(axes, "y")
+    lowest = max(problem["floor"] or 0, ROUNDING) if y == "suboptimality" and kind != "none" else 0
+    for order, (label, band) in enumerate(bands.items()):
+        shown = band[band[x] > 0] if wide else band
+        at, (median, low, high) = shown[x].to_numpy(), shown.iloc[:, 1:].to_numpy().clip(lowest).T
+        series = f"series-{list(styles).index(label)}"
+        marks = None if len(at) <= 12 or styles[label]["linestyle"] == ":" else (0.02 * (order % 7), 0.14)
+        axes.plot(at, median, markevery=marks, gid=series, label=label, **styles[label])
+        if (high > low * 1.001).any():
+            axes.fill_between(
+                at, low, high, color=styles[label]["color"], alpha=0.16, linewidth=0, gid=series
+            )
+    if bands and y in ("suboptimality", "objective"):
+        _ignore_divergence(axes, list(bands.values()), y)
+    if bands and lowest:
+        _mark_floor(axes, lowest)
+    return figure
+
+
+def _ignore_divergence(axes: Axes, bands: list[pd.DataFrame], y: str) -> None:
+    """A run that blows up leaves by the top of the frame, and does not flatten the others."""
+    start, low = max(band.high.iloc[0] for band in bands), min(band.low.min() for band in bands)
+    ceiling = start * (30 if y == "suboptimality" else 1.25)
+    if max(band.high.max() for band in bands) > ceiling:
+        axes.set_ylim(low / 3 if y == "suboptimality" else low - 0.05 * (ceiling - low), ceiling)
+
+
+def _mark_floor(axes: Axes, floor: float) -> None:
+    bottom, top = axes.get_ylim()
+    near = floor > bottom / 100
+    if near:
+        bottom = floor / max(top / floor, 10) ** 0.06
+        axes.axhspan(bottom, floor, color=FAINT, linewidth=0, zorder=0)
+    axes.set_ylim(bottom, max(top, 10 * floor))
+    text = f"precision floor {power_text(10 ** np.ceil(np.log10(floor)))}{'' if near else ' ↓'}"
+    axes.text(0.012, 0.012, text, transform=axes.transAxes, color=GREY, fontsize=5.5, va="bottom")

@@ -1,0 +1,136 @@
+"""report.html: one file, with its figures, style and script inside."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from bench import analysis
+from bench.report import answer, tables
+from bench.report.gallery import MOST_CLASSES, VIEWS, WORKED, Gallery, Picture
+from bench.report.style import house_style
+from bench.results import Results
+
+
+class Drawn(NamedTuple):
+    """A picture once rendered: its figure is dropped, as a large sweep has hundreds."""
+
+    kind: str
+    problem: str
+    caption: str
+    name: str
+    svg: str
+
+
+def write_page(results: Results, folder: Path, formats: Sequence[str]) -> Path:
+    gallery = Gallery(results)
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    drawn = [_save(picture, folder / "figures", formats) for picture in gallery.pictures()]
+    ranking, several = gallery.ranking, len(gallery.problems) > 1
+    rivals = several and ranking.label.nunique() > 1
+    shown = results.select(datasets=gallery.shown)
+    costs = analysis.cost_to_accuracy(shown.runs, shown.curves)
+    rates = analysis.convergence_rates(shown.runs, shown.curves)
+    html = _template("page.html").render(
+        **_summary(results, ranking),
+        results=results,
+        sources=results.manifest.get("merged", [results.manifest]),
+        worked=[picture for picture in drawn if picture.kind in WORKED],
+        problems=[_section(gallery, name, drawn, costs, rates) for name in gallery.shown],
+        across=[picture for picture in drawn if picture.kind.startswith("cost-") or not picture.problem],
+        standings=rivals and tables.standings_table(ranking),
+        ratios=rivals and tables.ratios_table(ranking),
+        everything=several and tables.ranking_table(ranking),
+    )
+    page = folder / "report.html"
+    page.write_text(html, encoding="utf-8")
+    return page
+
+
+def summary_html(results: Results) -> str:
+    """What a notebook shows."""
+    ranking = results.ranking()
+    brief = len(ranking) > 60 and ranking.problem.nunique() > 1
+    table = tables.standings_table(ranking) if brief else tables.ranking_table(ranking)
+    return _template("summary.html").render(**_summary(results, ranking), ranking=table)
+
+
+def _summary(results: Results, ranking: Any) -> dict[str, Any]:
+    return {
+        "answer": answer.overall_answer(ranking, results.problems),
+        "certainty": answer.certainty(results, ranking),
+        "warnings": answer.warnings(results, ranking),
+        "failures": answer.failure_table(results.runs),
+    }
+
+
+def _section(gallery: Gallery, name: str, drawn: list[Drawn], costs: Any, rates: Any) -> dict[str, Any]:
+    problem, rows, trials = gallery.problems[name], gallery.rows(name), gallery.results.trials
+    pictures, curves = [picture for picture in drawn if picture.problem == name], gallery.curves(name)
+    trials = trials[trials.problem == name] if len(trials) else trials
+    costs = costs[costs.problem == name]
+    whose, model = gallery.best_model(name)
+    tested = "test" if rows.test_accuracy.notna().any() else "training"
+    small = "confusion" in model and len(problem["classes"]) <= MOST_CLASSES
+    return {
+        **problem,
+        "name": name,
+        "answer": answer.problem_answer(rows, problem),
+        "optimum": answer.optimum_text(problem),
+        "ranking": tables.ranking_table(rows),
+        "views": [picture for picture in pictures if picture.kind in VIEWS],
+        "series": [
+            (list(gallery.styles).index(label), label, gallery.styles[label]["color"]) for label in curves
+        ],
+        "undrawn": len(rows) - len(curves),
+        "accuracies": [
+            tables.accuracy_table(costs, rows.label, m) for m in tables.MEASURE_NAMES if len(costs)
+        ],
+        "details": tables.detail_table(rows.merge(rates, how="left"), problem["condition"]),
+        "whose": whose,
+        "regions": [picture for picture in pictures if picture.kind == "regions"],
+        "confusion": small and tables.confusion_table(model["confusion"], problem["classes"], tested),
+        "coefficients": "coef" in model and tables.coefficient_table(model, problem),
+        "tuning": len(trials) and tables.tuning_table(trials),
+        "sensitivity": [picture for picture in pictures if picture.kind.startswith("tuning-")],
+    }
+
+
+def _save(picture: Picture, folder: Path, formats: Sequence[str]) -> Drawn:
+    with house_style():
+        svg = _svg(picture.figure, picture.name)
+        for extension in set(formats) - {"svg"}:
+            picture.figure.savefig(folder / f"{picture.name}.{extension}", dpi=300)
+    (folder / f"{picture.name}.svg").write_text(svg, encoding="utf-8")
+    inline = re.sub(r'<g id="series-(\d+)"', r'<g data-series="\1"', svg[svg.index("<svg") :])
+    inline = re.sub(r"\s*\n\s*", " ", re.sub(r'<g id="[^"]*"', "<g", inline))
+    return Drawn(picture.kind, picture.problem, picture.caption, picture.name, inline)
+
+
+def _svg(figure: Figure, name: str) -> str:
+    matplotlib.rcParams["svg.hashsalt"] = name  # ids that are the same each time, and unique within the page
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing"
+        )  # an SVG is shown in the reader's fonts, not ours
+        figure.savefig(
+            text := io.StringIO(), format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+    return text.getvalue()
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    return jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    ).get_template(name)
