@@ -1,0 +1,110 @@
+"""`bench.run` and `bench.load`: the command line's sweep, for problems and optimizers made in Python."""
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bench.case import Case
+from bench.catalogue import Catalogue, Config, default_config, read_yaml
+from bench.config import assign, flatten
+from bench.entrant import Entrant, declared_ranges, default_settings
+from bench.overrides import nearest
+from bench.plan import arrange, first_run
+from bench.results import Results, merge
+from bench.store import Folder, Store, read_folder
+from bench.sweep import execute
+from optimizers import Optimizer
+from problems import InputError, LogisticProblem
+from problems.datasets import Dataset
+
+
+def run(problems: Any, optimizers: Any, **settings: Any) -> Results:
+    """Run every optimizer on every problem.
+
+    problems: a `LogisticProblem`, a list of them, or a mapping from name to problem.
+    optimizers: one, a list, or a mapping from label to optimizer. Each is an instance, a class, a name
+        such as "sag", or a plain function that fits a model.
+    settings: tol, max_iter, max_seconds, max_passes, objective, init, seed, repeats, threads, workers,
+        cluster, tune, trials and peak_memory, as on the command line. Nothing is written unless `out`
+        names a folder, which then gets a report unless `report=False`.
+    """
+    config = configured(settings)
+    named = labels_of(problems, "problem")
+    cases = [
+        case_of(name or f"problem{index + 1 if len(named) > 1 else ''}", p)
+        for index, (name, p) in enumerate(named)
+    ]
+    catalogue = Catalogue()
+    entrants = [(label, entrant_of(each, catalogue)) for label, each in labels_of(optimizers, "optimizer")]
+    runs = [
+        first_run(case, entrant, config | {"label": label}) for case in cases for label, entrant in entrants
+    ]
+    sweep = arrange(runs, [config] * len(runs), command="bench.run(...)")
+    if config["out"] is None:
+        return execute(sweep, Store())
+    with Folder(config["out"]) as folder:
+        results = execute(sweep, folder)
+        if config["report"]:
+            from bench.report import write_report
+
+            write_report(results, folder.path)
+    return results
+
+
+def load(*folders: str | os.PathLike[str]) -> Results:
+    """Read result folders, and merge them if there are several."""
+    if not folders:
+        raise InputError("Name at least one result folder.")
+    return merge([read_folder(folder) for folder in folders])
+
+
+def configured(settings: dict[str, Any]) -> Config:
+    config = default_config()
+    del config["problem"], config["runs"], config["label"]
+    keys = {key.removeprefix("stop."): key for key in flatten(config)} | {"trials": "tuning.trials"}
+    for name, value in settings.items():
+        if name not in keys:
+            raise InputError(f"bench.run has no setting {name}.{nearest(name, keys)}")
+        assign(config, keys[name], value)
+    return config
+
+
+def labels_of(given: Any, kind: str) -> list[tuple[str | None, Any]]:
+    if isinstance(given, Mapping):
+        pairs: list[tuple[str | None, Any]] = [(str(label), each) for label, each in given.items()]
+    else:
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        pairs = [(None, each) for each in (given if several else [given])]
+    if not pairs:
+        raise InputError(f"Give at least one {kind}.")
+    return pairs
+
+
+def case_of(name: str, problem: LogisticProblem) -> Case:
+    if not isinstance(problem, LogisticProblem):
+        raise InputError(f"Expected a LogisticProblem(X, y), got {type(problem).__name__}.")
+    dataset = Dataset(
+        name, problem.X, problem.y, problem.sample_weight, features=list(problem.feature_names or [])
+    )
+    return Case(dataset, problem, flatten({"problem": problem.settings}))
+
+
+def entrant_of(given: Any, catalogue: Catalogue) -> Entrant:
+    files = catalogue.files["optimizer"]
+    if isinstance(given, str):
+        catalogue.require("optimizer", given)
+        node = read_yaml(files[given])
+        return Entrant.from_config({"_name_": given} | default_settings(node["_target_"]) | node)
+    if inspect.isfunction(given):
+        from optimizers.peers.function import FunctionPeer
+
+        return Entrant(given.__name__, given, {}, FunctionPeer(given), declared_ranges(given, {}))
+    optimizer = given() if inspect.isclass(given) else given
+    if not isinstance(optimizer, Optimizer):
+        raise InputError(f"Expected an Optimizer, a name or a function, got {given!r}.")
+    kind = type(optimizer)
+    built_in = optimizer.name in files and kind.__module__.startswith("optimizers.")
+    ranges = declared_ranges(kind, read_yaml(files[optimizer.name]).get("tune", {}) if built_in else {})
+    settings = {name: value for name, value in vars(optimizer).items() if not name.startswith("_")}
+    return Entrant(optimizer.name, kind, settings, optimizer, ranges)

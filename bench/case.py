@@ -1,0 +1,119 @@
+"""A problem as it enters a sweep: its data, its optimum, and how a point on it is scored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bench.provenance import digest, slug
+from bench.reference import Optimum, find_optimum
+from bench.store import Arrays
+from problems import InputError, LinearModel, LogisticProblem
+from problems.datasets import Dataset, load_dataset
+
+PLOTTED_POINTS = 2000
+
+
+@dataclass(eq=False)
+class Case:
+    dataset: Dataset
+    problem: LogisticProblem
+    settings: dict[str, Any]
+    """The `dataset.*` and `problem.*` keys that made it."""
+    label: str = ""
+
+    @cached_property
+    def key(self) -> str:
+        return f"{slug(self.dataset.name)}-{digest(self.dataset.name, self.settings)}"
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        return find_optimum(self.problem)
+
+    @cached_property
+    def splits(self) -> list[tuple[Any, np.ndarray]]:
+        """Rows and class indices: for training, then for testing if there are any."""
+        splits = [(self.dataset.X, self.dataset.y), (self.dataset.X_test, self.dataset.y_test)]
+        return [(X, np.searchsorted(self.problem.classes, y)) for X, y in splits if X is not None]
+
+    def quality(self, w: np.ndarray) -> list[float]:
+        """Accuracy and log-loss on the training rows, the same on the test rows, and the non-zero count."""
+        model = self.problem.model(w)
+        scores = [score for X, truth in self.splits for score in accuracy_and_log_loss(model, X, truth)]
+        return [*[*scores, np.nan, np.nan][:4], np.count_nonzero(model.coef)]
+
+    def coefficients(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.dataset.original_units(*self.problem.unpack(w))
+
+    def model_arrays(self, w: np.ndarray) -> Arrays:
+        coef, intercept = self.coefficients(w)
+        X, truth = self.splits[-1]
+        classes = self.problem.classes
+        predicted = np.searchsorted(classes, self.problem.model(w).predict(X))
+        confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2)
+        return {
+            "coef": coef,
+            "intercept": intercept,
+            "classes": classes.astype(str) if classes.dtype == object else classes,
+            "features": self.features,
+            "confusion": confusion.reshape(len(classes), -1),
+        }
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return np.array(self.dataset.features, dtype=str)
+
+    def arrays(self) -> Arrays:
+        """The optimal model and, when they fit on a plane, some of the rows."""
+        arrays = self.model_arrays(self.optimum.w)
+        if self.problem.n_features <= 2:
+            blocks = [self.dataset.unscaled(X) for X, _ in self.splits]
+            points = {
+                "X": np.vstack([X.toarray() if self.problem.is_sparse else X for X in blocks]),
+                "y": np.concatenate([truth for _, truth in self.splits]),
+                "is_test": np.repeat([False, True][: len(blocks)], [X.shape[0] for X in blocks]),
+            }
+            shown = np.sort(np.random.default_rng(0).permutation(len(points["y"]))[:PLOTTED_POINTS])
+            arrays |= {name: values[shown] for name, values in points.items()}
+        return arrays
+
+    def description(self) -> dict[str, Any]:
+        problem, optimum = self.problem, self.optimum
+        return {
+            "key": self.key,
+            "dataset": self.dataset.name,
+            "rows": problem.n_samples,
+            "columns": problem.n_features,
+            "classes": problem.classes.tolist(),
+            "features": self.features.tolist(),
+            "settings": problem.settings,
+            "notes": self.dataset.notes,
+            "checksum": self.dataset.checksum,
+            "optimum": optimum.value if optimum.kind != "none" else np.nan,
+            "optimum_kind": optimum.kind,
+            "optimum_reason": optimum.reason,
+            "floor": optimum.floor,
+            "initial": optimum.initial,
+            "condition": problem.condition_number(optimum.w),
+        }
+
+
+def accuracy_and_log_loss(model: LinearModel, X: Any, truth: np.ndarray) -> tuple[float, float]:
+    probabilities = model.predict_proba(X)
+    of_truth = np.maximum(probabilities[np.arange(len(truth)), truth], np.finfo(float).eps)
+    right = np.count_nonzero(probabilities.argmax(axis=1) == truth)
+    return right / len(truth), -np.log(of_truth).sum() / len(truth)
+
+
+def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, LogisticProblem]:
+    """`loaded` keeps the data sets, so that a sweep over C reads and holds each of them once."""
+    settings = dict(config["problem"])
+    source = config["dataset"] | ({"drop_first": True} if settings["penalty"] in ("none", None) else {})
+    try:
+        if repr(source) not in loaded:
+            loaded[repr(source)] = load_dataset(**source)
+        data = loaded[repr(source)]
+        return data, LogisticProblem(data.X, data.y, sample_weight=data.weights, **settings)
+    except TypeError as error:
+        raise InputError(f"A dataset or problem setting has the wrong type: {error}") from error

@@ -1,0 +1,109 @@
+"""The command line. Each command imports what it needs, so `--help` is instant."""
+
+import argparse
+import os
+import shlex
+import sys
+from importlib import import_module
+from pathlib import Path
+
+COMMANDS = {"report": "bench.report.command", "check": "bench.check", "gate": "bench.gate.command"}
+
+EXAMPLES = """\
+commands:
+  list               show the optimizers, data sets and experiments
+  report DIR...      rebuild, merge or export the report of result folders
+  check OVERRIDES    test an optimizer against the contract
+  gate ...           guard against regressions in CI
+
+examples:
+  python -m bench optimizer=sag dataset=iris
+  python -m bench optimizer=gd,sag,lbfgs dataset=iris,breast_cancer problem.C=0.1,1 repeats=5
+  python -m bench optimizer=sgd,minibatch dataset=wine tune=true workers=2 out=results/wine
+  python -m bench optimizer=my_module.MyOptimizer,auto dataset=file dataset.path=churn.csv dataset.target=left
+  python -m bench experiment=classic
+  python -m bench optimizer=sgd --cfg job        (every key, with its value)
+
+The same command with the same out= resumes an interrupted sweep.
+Exit status: 0 done; 1 a run, check or gate failed; 2 bad usage or input; 3 a gate could not decide."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    search_user_folder_last()
+    options = None if argv and argv[0] in COMMANDS else parser().parse_intermixed_args(argv)
+
+    from problems import InputError
+
+    try:
+        if options is None:
+            return import_module(COMMANDS[argv[0]]).main(argv[1:])
+        return dispatch(options, command=shlex.join(["python", "-m", "bench", *argv]))
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+
+
+def search_user_folder_last() -> None:
+    """Make the user's modules importable, without letting their `problems/` or `optimizers.py` hide ours."""
+    here = os.getcwd()
+    if Path(here) != Path(__file__).resolve().parents[1]:
+        sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    sys.path.append(here)
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description="Compare optimizers on logistic regression, against a certified optimum.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="a setting; a comma sweeps it")
+    parser.add_argument("-m", "--multirun", action="store_true", help="accepted, and never needed")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the configuration instead of running it")
+    parser.add_argument("--resolve", action="store_true", help="accepted; --cfg always resolves")
+    parser.add_argument("-cd", "--config-dir", metavar="DIR", help="your own YAML files, searched first")
+    parser.add_argument("-cn", "--config-name", metavar="NAME", default="config", help="the main YAML file")
+    return parser
+
+
+def dispatch(options: argparse.Namespace, command: str) -> int:
+    from bench.catalogue import Catalogue
+    from bench.config import configure
+
+    catalogue = Catalogue(options.config_dir, options.config_name)
+    if options.overrides == ["list"]:
+        print(catalogue.listing())
+        return 0
+    configs = configure(options.overrides, catalogue)
+    if options.cfg:
+        from omegaconf import OmegaConf
+
+        print("---\n".join(map(OmegaConf.to_yaml, configs)), end="")
+        return 0
+    return run_sweep(configs, command)
+
+
+def run_sweep(configs: list[dict], command: str) -> int:
+    from bench.plan import plan
+    from bench.report.terminal import print_ranking
+    from bench.store import Folder
+    from bench.sweep import execute
+
+    sweep = plan(configs, command)
+    for dataset in {id(case.dataset): case.dataset for case in sweep.cases}.values():
+        for note in dataset.notes:
+            print(f"{dataset.name}: {note}")
+    with Folder(sweep.config["out"]) as folder:
+        results = execute(sweep, folder)
+        print_ranking(results)
+        if sweep.config["report"]:
+            from bench.report import write_report
+
+            write_report(results, folder.path)
+    print(f"Results: {folder.path / 'report.html' if sweep.config['report'] else folder.path}")
+    return int((results.runs["status"] == "failed").any())

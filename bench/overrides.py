@@ -1,0 +1,90 @@
+"""Reads `key=value` with Hydra's grammar, quoting paths and column names so that users need not."""
+
+import os
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any, NamedTuple
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from problems import InputError
+
+MAX_RUNS = 100_000
+
+PATH_KEYS = {"dataset.path", "dataset.test_path"}
+LIST_KEYS = {"dataset.features", "dataset.classes", "dataset.categorical", "figures"}
+NAME_KEYS = {"dataset.target", "dataset.weight", "problem.reference_class"}
+SINGLE_KEYS = {"out", "label", "cluster"}
+
+QUOTED = r"""(?:'(?:\\.|[^'])*'|"(?:\\.|[^"])*")"""
+
+
+class Choices(NamedTuple):
+    """The values that an override gives its key: several, if it sweeps."""
+
+    values: list[Any]
+    adds: bool = False
+
+
+def parse(overrides: Iterable[str], groups: dict[str, list[str]]) -> dict[str, Choices]:
+    """The last override of a key wins. `groups` holds the names that `glob(...)` chooses among."""
+    parser = OverridesParser.create()
+    parsed = {}
+    for text in overrides:
+        prefixed_key, equals, value = text.partition("=")
+        key = prefixed_key.lstrip("+~")
+        if text.startswith("~"):
+            value = "null"
+        elif not equals:
+            hint = nearest(text, ["list", "report", "check", "gate"])
+            raise InputError(f"Expected key=value or a command, got {text!r}.{hint}")
+        try:
+            override = parser.parse_override(f"{key}={quote_text(key, value)}")
+            values = values_of(override, groups.get(key, []))
+        except HydraException as error:
+            raise InputError(f"Cannot read {text!r}: {error}") from None
+        if not values:
+            raise InputError(f"{text!r} sweeps over nothing.")
+        parsed[key] = Choices(values, adds=text.startswith("+"))
+    return parsed
+
+
+def values_of(override: Override, names: list[str]) -> list[Any]:
+    value = override.value()
+    if isinstance(value, Glob):
+        return value.filter(names)
+    if not override.is_sweep_override():
+        return [value]
+    # One past the limit is enough to refuse range(1000000000000) without listing it.
+    return list(islice(override.sweep_iterator(Override._convert_value), MAX_RUNS + 1))
+
+
+def quote_text(key: str, value: str) -> str:
+    """Hydra's grammar rejects `~/a.csv` and `a(1).csv`, and reads a column called 2024.10 as a float."""
+    if value == "null" or key not in PATH_KEYS | LIST_KEYS | NAME_KEYS | SINGLE_KEYS:
+        return value
+    if key in SINGLE_KEYS or (key in PATH_KEYS and os.path.exists(os.path.expanduser(value))):
+        return value if re.fullmatch(QUOTED, value) else quoted(value)
+    bracketed = key in LIST_KEYS and value.startswith("[") and value.endswith("]")
+    bare = r"[^,\[\]\s][^,\[\]]*" if bracketed else r"[^,\s][^,]*"
+    items = re.sub(f"({QUOTED})|{bare}", lambda item: item[1] or quoted(item[0].strip()), value)
+    return f"[{items}]" if key in LIST_KEYS and not bracketed else items
+
+
+def quoted(text: str) -> str:
+    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)  # or OmegaConf would interpolate it
+    return QuotedString(literal, Quote.single).with_quotes()
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence to append to an error: the valid names most like `name`, or all of them."""
+    valid = list(valid)
+    leaf = name.rpartition(".")[2].lower()
+    same_leaf = [other for other in valid if other.rpartition(".")[2].lower() == leaf]
+    if close := same_leaf or get_close_matches(name, valid):
+        return f" Did you mean {' or '.join(close)}?"
+    return f" Choose from {', '.join(valid)}." if valid else ""

@@ -1,0 +1,204 @@
+"""From configurations to the list of runs, each with its identity and its labels."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+from bench.case import Case, build_problem
+from bench.catalogue import Config
+from bench.config import WHOLE_SWEEP_KEYS, flatten, require_few_runs
+from bench.entrant import Entrant
+from bench.provenance import digest, slug, to_json
+from problems import InputError
+from problems.datasets import Dataset
+from problems.errors import require_choice
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stop:
+    tol: float
+    max_iter: int
+    max_seconds: float
+    max_passes: float | None
+    objective: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    case: Case
+    entrant: Entrant
+    stop: Stop
+    init: str
+    seed: int
+    threads: int
+    peak_memory: bool
+    trials: int
+    """How many settings to try first; 0 without tuning."""
+    trial_passes: float
+    settings: Settings
+    """Every key that bears on the run, but for the case's and the seed."""
+    label: str = ""
+    columns: Settings = field(default_factory=dict)
+    """The settings that vary in its sweep."""
+    tuned: Settings = field(default_factory=dict)
+    trial: int | None = None
+    """Its place in a search, if it is a tuning trial."""
+
+    @cached_property
+    def entry(self) -> str:
+        """Shared by the repeats of one optimizer on one problem."""
+        return digest(self.case.key, self.settings)
+
+    @cached_property
+    def id(self) -> str:
+        unique = digest(self.entry, self.tuned, self.trial)
+        return f"{slug(self.case.dataset.name)}-{slug(self.entrant.name)}-{self.seed}-{unique}"
+
+    def tuned_to(self, settings: Settings, **changes: Any) -> Self:
+        return replace(self, entrant=self.entrant.changed(settings), tuned=settings, **changes)
+
+
+@dataclass
+class Sweep:
+    runs: list[Run]
+    config: Config
+    """Its first configuration, which speaks for the keys that hold for the whole sweep."""
+    command: str = ""
+
+    @property
+    def cases(self) -> list[Case]:
+        return list(dict.fromkeys(run.case for run in self.runs))
+
+
+def plan(configs: Sequence[Config], command: str = "") -> Sweep:
+    """Load the data and build every problem and optimizer, so that bad input fails before any run."""
+    entrants = [Entrant.from_config(config["optimizer"]) for config in configs]
+    loaded: dict[str, Dataset] = {}
+    cases: dict[str, Case] = {}
+    runs = []
+    for config, entrant in zip(configs, entrants, strict=True):
+        settings = flatten({key: config[key] for key in ("dataset", "problem")})
+        if repr(settings) not in cases:
+            cases[repr(settings)] = Case(*build_problem(config, loaded), settings)
+        runs.append(first_run(cases[repr(settings)], entrant, config))
+    return arrange(runs, configs, command)
+
+
+def first_run(case: Case, entrant: Entrant, config: Config) -> Run:
+    flat = flatten(config)
+
+    def number(key: str, minimum: float, kind: type = float, optional: bool = False) -> Any:
+        return None if optional and flat[key] is None else checked_number(key, flat[key], minimum, kind)
+
+    require_choice("init", config["init"], ("zeros", "ones", "random"))
+    elsewhere = ("dataset", "problem", "optimizer", "seed", "repeats", *WHOLE_SWEEP_KEYS)
+    settings = {"optimizer": entrant.name, "target": f"{entrant.target.__module__}.{entrant.target.__name__}"}
+    settings |= flatten(
+        {"optimizer": entrant.settings | ({"tune": entrant.ranges} if config["tune"] else {})}
+    )
+    settings |= flatten({key: value for key, value in config.items() if key not in elsewhere})
+    return Run(
+        case,
+        entrant,
+        Stop(
+            tol=number("stop.tol", 0),
+            max_iter=number("stop.max_iter", 0, int),
+            max_seconds=number("stop.max_seconds", 0),
+            max_passes=number("stop.max_passes", 0, optional=True),
+            objective=number("stop.objective", 0, optional=True),
+        ),
+        init=config["init"],
+        seed=number("seed", 0, int),
+        threads=number("threads", 1, int),
+        peak_memory=config["peak_memory"],
+        trials=number("tuning.trials", 2, int) if config["tune"] and entrant.ranges else 0,
+        trial_passes=number("tuning.max_passes", 1),
+        settings=settings,
+    )
+
+
+def checked_number(key: str, value: Any, minimum: float, kind: type) -> Any:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and value >= minimum and (kind is float or value % 1 == 0)):
+        wanted = "a whole number" if kind is int else "a number"
+        raise InputError(f"{key} must be {wanted}, at least {minimum}; got {value!r}.")
+    return kind(value)
+
+
+def arrange(firsts: Sequence[Run], configs: Sequence[Config], command: str) -> Sweep:
+    """Label and repeat the runs. Optimizers take turns, so that drift in the machine hits all alike."""
+    config = configs[0] | {"workers": checked_number("workers", configs[0]["workers"], 0, int)}
+    repeats = [checked_number("repeats", each["repeats"], 1, int) for each in configs]
+    require_few_runs(sum(repeats) + sum({run.entry: run.trials for run in firsts}.values()))
+    stride = max(run.seed for run in firsts) - min(run.seed for run in firsts) + 1  # keeps swept seeds apart
+    turns: dict[Case, list[tuple[int, Run]]] = defaultdict(list)
+    for run, count in zip(labelled(firsts), repeats, strict=True):
+        turns[run.case] += [(turn, replace(run, seed=run.seed + turn * stride)) for turn in range(count)]
+    runs = (run for pairs in turns.values() for _, run in sorted(pairs, key=lambda pair: pair[0]))
+    return Sweep(list({run.id: run for run in runs}.values()), config, command)
+
+
+def labelled(runs: Sequence[Run]) -> list[Run]:
+    """Name each problem and optimizer by just the settings that tell it from the others."""
+    cases = list(dict.fromkeys(run.case for run in runs))
+    case_settings = [case.settings for case in cases]
+    shown = differences(case_settings, "dataset.", [case.dataset.name for case in cases])
+    for case, label in zip(
+        cases, distinct(map(describe, (c.dataset.name for c in cases), shown)), strict=True
+    ):
+        case.label = label
+    sources = [case.settings.get("dataset.name") for case in cases]
+    case_columns = dict(zip(cases, differences(case_settings, "dataset.", sources), strict=True))
+
+    entries = {to_json(run.settings): run for run in runs}
+    settings = [run.settings for run in entries.values()]
+    names = [run.settings["label"] or run.entrant.name for run in entries.values()]
+    own = differences(settings, "optimizer.", [run.entrant.name for run in entries.values()])
+    shown = differences(settings, "", names) if any(each["label"] for each in settings) else own
+    labels = dict(zip(entries, distinct(map(describe, names, shown)), strict=True))
+    columns = dict(zip(entries, own, strict=True))
+    return [
+        replace(run, label=labels[key], columns=case_columns[run.case] | columns[key])
+        for run, key in ((run, to_json(run.settings)) for run in runs)
+    ]
+
+
+def differences(settings: Sequence[Settings], prefix: str, families: Sequence[Hashable]) -> list[Settings]:
+    """Each item's settings that vary. Keys under `prefix` are compared only within a family."""
+    hidden = {"dataset.name", "optimizer", "optimizer.tune", "target", "label"}
+    scope: Callable[[str, Hashable], Hashable] = lambda key, family: key.startswith(prefix) and family  # noqa: E731
+    seen = defaultdict(set)
+    for each, family in zip(settings, families, strict=True):
+        for key, value in each.items():
+            seen[key, scope(key, family)].add(repr(value))
+    return [
+        {
+            key: value
+            for key, value in each.items()
+            if key not in hidden and len(seen[key, scope(key, family)]) > 1
+        }
+        for each, family in zip(settings, families, strict=True)
+    ]
+
+
+def describe(name: str, settings: Settings) -> str:
+    def text(value: Any) -> str:
+        return value if isinstance(value, str) else to_json(value)
+
+    return " ".join(
+        [str(name), *(f"{key.rpartition('.')[2]}={text(value)}" for key, value in settings.items())]
+    )
+
+
+def distinct(labels: Iterable[str]) -> list[str]:
+    counts: dict[str, int] = defaultdict(int)
+    result = []
+    for label in labels:
+        counts[label] += 1
+        result.append(label if counts[label] == 1 else f"{label} #{counts[label]}")
+    return result

@@ -1,0 +1,184 @@
+"""One run: warm it up, hand it to the driver, and score each point off the clock."""
+
+import mmap
+import platform
+import sys
+import traceback
+import tracemalloc
+
+import numpy as np
+
+from bench.plan import Run
+from bench.provenance import to_json
+from bench.runtime import Watchdog, pinned_threads
+from bench.store import Record
+from bench.tables import CURVE_COLUMNS
+from optimizers.driver import Outcome, Snapshot, drive
+
+DIVERGED = 1e10
+"""How many times its first value the objective may reach. Noisy methods come back from far above it."""
+
+
+class Curve:
+    """Points in memory that is shared with forks, so that they outlive a process that crashes."""
+
+    CAPACITY = 50_000  # the driver's thinning records about a thousand points in a billion steps
+
+    def __init__(self) -> None:
+        memory = np.frombuffer(mmap.mmap(-1, 8 * (1 + self.CAPACITY * len(CURVE_COLUMNS))))
+        self.count, self.rows = memory[:1], memory[1:].reshape(self.CAPACITY, -1)
+
+    def clear(self) -> None:
+        self.count[0] = 0
+
+    def append(self, point: list[float]) -> None:
+        index = min(int(self.count[0]), self.CAPACITY - 1)
+        self.rows[index] = point
+        self.count[0] = index + 1
+
+    def points(self) -> np.ndarray:
+        return self.rows[: int(self.count[0])].copy()
+
+
+class Judge:
+    """Scores the driver's snapshots, and alone decides that a run has converged."""
+
+    def __init__(self, run: Run, curve: Curve, watchdog: Watchdog) -> None:
+        self.run, self.curve, self.watchdog = run, curve, watchdog
+        self.ceiling = np.inf
+        self.iterates: list[np.ndarray] = []
+        self.keeps_path = run.case.problem.size <= 3
+        curve.clear()
+
+    def __call__(self, snapshot: Snapshot) -> tuple[str, str] | None:
+        self.watchdog.feed()
+        case, stop, w = self.run.case, self.run.stop, snapshot.w
+        point = case.problem.evaluate(w)
+        objective, gradient = point.value, case.problem.steepest_slope(point)
+        if not np.isfinite(objective):
+            return "diverged", "the objective is not finite"
+        if not self.iterates:
+            self.ceiling = DIVERGED * max(objective, case.optimum.initial)
+        self.iterates = [*self.iterates, w.copy()] if self.keeps_path else [w.copy()]
+
+        has_optimum = case.optimum.kind != "none"
+        suboptimality = case.optimum.suboptimality(objective) if has_optimum else np.nan
+        quality = case.quality(w) if self.run.trial is None else [np.nan] * 5
+        progress = [snapshot.iteration, snapshot.passes, snapshot.seconds]
+        self.curve.append([*progress, objective, suboptimality, np.sqrt(gradient @ gradient), *quality])
+
+        if has_optimum and case.optimum.reached(objective, stop.tol):
+            return "converged", ""
+        if stop.objective is not None and objective <= stop.objective:
+            return "threshold", f"the objective reached {stop.objective:g}"
+        if objective > self.ceiling:
+            return "diverged", f"the objective grew to {objective:.3g}"
+        if stop.max_passes is not None and snapshot.passes >= stop.max_passes:
+            return "max_iter", f"used its {stop.max_passes:g} passes"
+        return None
+
+
+class Tracer:
+    """Performs runs one after another in one process."""
+
+    def __init__(self, curve: Curve, watchdog: Watchdog) -> None:
+        self.curve, self.watchdog = curve, watchdog
+        self.warm: set[str] = set()
+
+    def trace(self, run: Run) -> Record:
+        self.curve.clear()
+        with self.watchdog.watching(run.stop.max_seconds), np.errstate(all="ignore"):
+            if run.entry not in self.warm:
+                self.drive(run, max_iter=min(run.stop.max_iter, 2), max_seconds=min(run.stop.max_seconds, 1))
+                self.warm.add(run.entry)
+            compilations = self.watchdog.compilations
+            judge, outcome = self.drive(run, run.stop.max_iter, run.stop.max_seconds)
+            if self.watchdog.compilations > compilations:  # a kernel that the first steps did not need
+                judge, outcome = self.drive(run, run.stop.max_iter, run.stop.max_seconds)
+            record = conclude(run, self.curve.points(), outcome, judge)
+            if run.peak_memory and judge.iterates and not run.entrant.optimizer.restarts:
+                record.row["peak_bytes"] = self.peak_bytes(run, outcome.iterations)
+        return record
+
+    def drive(self, run: Run, max_iter: int, max_seconds: float) -> tuple[Judge, Outcome]:
+        judge = Judge(run, self.curve, self.watchdog)
+        problem, optimizer = run.case.problem, run.entrant.optimizer
+        with pinned_threads(run.threads):
+            return judge, drive(problem, optimizer, judge, start(run), run.seed, max_iter, max_seconds)
+
+    def peak_bytes(self, run: Run, iterations: int) -> int:
+        """Replay the run with no scoring, since tracing allocations slows it down."""
+        problem, optimizer = run.case.problem, run.entrant.optimizer
+        with pinned_threads(run.threads):
+            tracemalloc.start()
+            try:
+                feed = self.watchdog.feed
+                drive(
+                    problem,
+                    optimizer,
+                    lambda _: feed(),
+                    start(run),
+                    run.seed,
+                    iterations,
+                    run.stop.max_seconds,
+                )
+                return tracemalloc.get_traced_memory()[1]
+            finally:
+                tracemalloc.stop()
+
+
+def start(run: Run) -> np.ndarray | None:
+    problem = run.case.problem
+    if run.init == "random":
+        return np.random.default_rng(run.seed).normal(scale=problem.n_features**-0.5, size=problem.size)
+    return np.ones(problem.size) if run.init == "ones" else None
+
+
+def conclude(run: Run, points: np.ndarray, outcome: Outcome, judge: Judge) -> Record:
+    status, reason = outcome.status, outcome.reason
+    if run.case.optimum.kind == "none" and status in ("max_iter", "timeout", "stalled"):
+        status, reason = "no_optimum", run.case.optimum.reason
+    if outcome.error is not None and run.trial is None:
+        print(f"{run.label} failed on {run.case.label}:", file=sys.stderr)
+        traceback.print_exception(outcome.error)
+    if np.isnan(outcome.passes):
+        points[:, CURVE_COLUMNS.index("passes")] = np.nan
+    record = summarise(run, points, status, reason)
+    record.row |= {name: getattr(outcome, name) for name in ("iterations", "passes", "seconds", "method")}
+    if judge.iterates and run.trial is None:
+        record.model = run.case.model_arrays(judge.iterates[-1])
+        if judge.keeps_path:
+            record.model["path"] = np.array([np.append(*run.case.coefficients(w)) for w in judge.iterates])
+    return record
+
+
+def summarise(run: Run, points: np.ndarray, status: str, reason: str) -> Record:
+    """The record that a curve alone gives, which is all that is left of a run that hung or crashed."""
+    final = points[-1].tolist() if len(points) else [0, 0.0, 0.0] + [np.nan] * (len(CURVE_COLUMNS) - 3)
+    last = dict(zip(CURVE_COLUMNS, final, strict=True))
+    optimum = run.case.optimum
+    row = {
+        "run_id": run.id,
+        "dataset": run.case.dataset.name,
+        "optimizer": run.entrant.name,
+        "seed": run.seed,
+        "status": status,
+        "reason": reason,
+        "iterations": int(last["iteration"]),
+        **{name: last[name] for name in ("passes", "seconds", "objective")},
+        "optimum": optimum.value if optimum.kind != "none" else np.nan,
+        **{name: last[name] for name in ("suboptimality", *CURVE_COLUMNS[-5:])},
+        "problem": run.case.label,
+        "label": run.label,
+        "tol": run.stop.tol,
+        "method": "",
+        "restarts": bool(run.entrant.optimizer.restarts),
+        "peak_bytes": np.nan,
+        "host": platform.node(),
+        "sharing": 1,
+        "threads": run.threads,
+        "trial": run.trial,
+        "tuned": to_json(run.tuned) if run.tuned else "",
+        **run.columns,
+    }
+    return Record(row, points)
