@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -33,9 +34,26 @@ UNPACKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def existing_file(key: str, path: Any) -> Path:
+    if path is None:
+        raise InputError(f"dataset=file needs dataset.{key}=FILE.")
+    file = Path(os.path.expanduser(str(path)))
+    if not os.path.isfile(file) or not os.access(file, os.R_OK):
+        raise InputError(f"dataset.{key}: there is no readable file at {file}.")
+    return file
+
+
 def plain_name(path: Path) -> Path:
     """The file's name without its compression suffix."""
     return Path(path.stem if path.suffix.lower() in UNPACKERS else path.name)
+
+
+def format_of(path: Path) -> str:
+    return plain_name(path).suffix.lower()
+
+
+def is_text(path: Path) -> bool:
+    return format_of(path) not in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".npz")
 
 
 class _SlowReader(io.BufferedReader):
@@ -57,9 +75,20 @@ def open_bytes(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def read_head(path: Path) -> bytes:
+def read_head(path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """The whole lines of about the first megabyte, and their encoding."""
+    import chardet
+
     with open_bytes(path) as (stream, _):
-        return stream.read(HEAD_BYTES)
+        head = stream.read(HEAD_BYTES)
+    # Lines of plain ASCII read the same in every encoding, and would drown a header's few letters.
+    telling = b"".join(line for line in head.splitlines(True) if not line.isascii() or 0 in line)
+    encoding = encoding or chardet.detect(telling)["encoding"] or "utf-8"
+    try:
+        text = open_text(head, encoding).read().removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path.name} as {encoding}: {error}.") from error
+    return (text if len(head) < HEAD_BYTES else text.rpartition("\n")[0] or text), encoding
 
 
 def read_bytes(path: Path) -> bytes:
@@ -77,12 +106,14 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def detect_encoding(content: bytes) -> str:
-    import chardet
+def unpacked(path: Path) -> Path | io.BytesIO:
+    """The content, as libraries take it. They read a plain file fastest from its path."""
+    if path.suffix.lower() in UNPACKERS:
+        return io.BytesIO(read_bytes(path))
+    require_memory(f"Reading {path.name}", BYTES_PER_FILE_BYTE * path.stat().st_size)
+    return path.absolute()
 
-    return chardet.detect(content, max_bytes=len(content) + 1)["encoding"] or "utf-8"
 
-
-def open_text(content: bytes, encoding: str, errors: str = "strict") -> IO[str]:
+def open_text(content: bytes, encoding: str, errors: str = "replace") -> IO[str]:
     """Any line end reads as a newline."""
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,17 @@ from scipy import sparse
 
 from problems.datasets.cache import Arrays, cached
 from problems.datasets.dataset import Dataset
-from problems.datasets.files import detect_encoding, open_text, read_bytes
+from problems.datasets.files import open_text, read_bytes, read_head
 from problems.datasets.limits import BYTES_PER_FEATURE, require_memory
 from problems.errors import InputError
 
-_ROW = re.compile(r"^[ \t]*[^\s#;]+([ \t]+qid:\S+)?[ \t]+\d+:[^\s:]+([ \t]+\d+:|[ \t]*(#|$))", re.MULTILINE)
+_ROW = re.compile(r"\s*[^\s;:]+(\s+qid:\S+)?\s+\d+:[^\s:,;]+(\s+\d+:|\s*#|\s*$)")
 
 
 def is_libsvm(head: str) -> bool:
     """Whether most rows that hold more than a label look like `label index:value ...`."""
-    rows = [line for line in head.split("\n", 200)[:200] if re.match(r"\s*[^\s#]+\s+[^\s#]", line)]
-    return 2 * sum(bool(_ROW.match(row)) for row in rows) > len(rows)
+    rows = list(islice((line for line in io.StringIO(head) if len(line.partition("#")[0].split()) > 1), 50))
+    return 2 * sum(bool(_ROW.match(row)) for row in rows) >= len(rows) > 0
 
 
 def load_libsvm(name: str, path: Path, test_path: Path | None) -> Dataset:
@@ -66,8 +67,10 @@ def _read(path: Path) -> tuple[Any, np.ndarray]:
 
 
 def _parse(path: Path) -> Arrays:
-    content = read_bytes(path)
-    text = open_text(content, detect_encoding(content))
+    head, encoding = read_head(path)
+    if not is_libsvm(head):
+        raise InputError(f"{path} is not a LIBSVM file: its rows should read `label index:value ...`.")
+    text = open_text(read_bytes(path), encoding)
     blocks, labels, line = [], [], 1
     while lines := text.readlines(2**22):
         X, y = parse_lines(lines, path.name, line)

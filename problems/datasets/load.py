@@ -10,8 +10,8 @@ from scipy import sparse
 from problems.datasets import selection
 from problems.datasets.builtin import BUILT_IN, load_built_in
 from problems.datasets.dataset import Dataset
-from problems.datasets.files import plain_name
-from problems.datasets.libsvm import load_libsvm
+from problems.datasets.files import existing_file, is_text, plain_name, read_head
+from problems.datasets.libsvm import is_libsvm, load_libsvm
 from problems.datasets.limits import require_number
 from problems.datasets.named import NAMED, find_named
 from problems.datasets.scaling import SCALES, fit_scaling
@@ -38,20 +38,39 @@ def load_dataset(
         require_choice("dataset.scale", scale, SCALES)
     if require_number("test_size", test_size or 0, 0) and test_path:
         raise InputError("Give dataset.test_size or dataset.test_path, not both.")
+    if test_path and name in ("synthetic", *BUILT_IN):
+        raise InputError(f"dataset.test_path is for files; give {name} a dataset.test_size.")
     if name == "synthetic":
         data, classes = make_synthetic(classes=2 if classes is None else classes, **source), None
     elif name in BUILT_IN:
-        data = load_built_in(name)
+        data = load_built_in(name, **source)
     else:
-        path = find_named(name) if name in NAMED else Path(path).expanduser()
-        data = load_libsvm(
-            name if name in NAMED else plain_name(path).stem, path, test_path and Path(test_path)
-        )
-    data = _keep_features(data, features)
-    data = _keep_classes(data, classes)
+        test_file = existing_file("test_path", test_path) if test_path else None
+        data = _read(name, path, test_file, features, source)
+    is_table = hasattr(data.X, "columns")
+    if not is_table:
+        data = _keep_features(data, features)
+    data = _keep_classes(data, classes, trusted=name != "file")
     if test_size:
         data = _split(data, test_size, split_seed)
-    return _scale(data, scale or ("standard" if name in BUILT_IN else "none"))
+    if is_table:
+        data = _encode(data, drop_first)
+    return _scale(data, scale or ("standard" if is_table or name in BUILT_IN else "none"))
+
+
+def _read(name: str, path: Any, test_file: Path | None, features: Any, options: dict[str, Any]) -> Dataset:
+    if name in NAMED:
+        return load_libsvm(name, find_named(name), test_file, **options)
+    if not hasattr(path, "columns"):
+        path = existing_file("path", path)
+        if is_text(path) and is_libsvm(read_head(path, options.get("encoding"))[0]):
+            if given := [key for key, value in options.items() if value is not None and key != "encoding"]:
+                raise InputError(f"dataset.{given[0]} is for tables, and {path.name} is a LIBSVM file.")
+            return load_libsvm(plain_name(path).stem, path, test_file)
+
+    from problems.datasets.tables import load_table  # imports pandas
+
+    return load_table(path, test_file, features, **options)
 
 
 def _keep_features(data: Dataset, features: Any) -> Dataset:
@@ -65,7 +84,7 @@ def _columns(X: Any, kept: list[int]) -> Any:
     return X[:, kept].sorted_indices() if sparse.issparse(X) else X.take(kept, axis=1)
 
 
-def _keep_classes(data: Dataset, classes: Any) -> Dataset:
+def _keep_classes(data: Dataset, classes: Any, trusted: bool) -> Dataset:
     data.y = selection.tidy_labels(data.y)
     if data.y_test is not None:
         data.y_test = selection.tidy_labels(data.y_test)
@@ -76,7 +95,7 @@ def _keep_classes(data: Dataset, classes: Any) -> Dataset:
             data = replace(data, X_test=data.X_test[kept], y_test=data.y_test[kept])
         data = _keep_rows(data, np.isin(data.y, labels))
         data.notes.append(f"Kept the {len(data.y):,} rows of classes {selection.listing(labels)}.")
-    selection.check_labels(data.y, data.y_test, chosen=bool(wanted) or data.name == "synthetic")
+    selection.check_labels(data.y, data.y_test, trusted or bool(wanted))
     return data
 
 
@@ -91,6 +110,14 @@ def _split(data: Dataset, test_size: float, seed: int) -> Dataset:
         f"Held out {is_test.sum():,} of {len(is_test):,} rows for testing, stratified by class."
     )
     return replace(_keep_rows(data, ~is_test), X_test=data.X[is_test], y_test=data.y[is_test])
+
+
+def _encode(data: Dataset, drop_first: bool) -> Dataset:
+    from problems.datasets.frames import fit_encoding
+
+    encoding = fit_encoding(data.X, drop_first, data.notes)
+    X_test = None if data.X_test is None else encoding.apply(data.X_test, data.notes, "test")
+    return replace(data, X=encoding.apply(data.X, data.notes), X_test=X_test, features=encoding.names)
 
 
 def _scale(data: Dataset, scale: str) -> Dataset:

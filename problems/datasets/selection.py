@@ -55,15 +55,15 @@ def find_classes(wanted: Any, y: np.ndarray) -> np.ndarray:
     return labels[find_all("classes", wanted, names, by_position=labels.dtype.kind == "U")]
 
 
-def check_labels(y: np.ndarray, y_test: np.ndarray | None, chosen: bool) -> None:
-    """`chosen` says that the user listed the classes, and so knows that they are classes."""
+def check_labels(y: np.ndarray, y_test: np.ndarray | None, trusted: bool) -> None:
+    """`trusted` labels are known to be classes, however many and rare they are."""
     labels, counts = np.unique(y, return_counts=True)
     if len(labels) < 2:
         found = f"a single class ({listing(labels)})" if len(labels) else "no labelled rows"
         raise InputError(f"The target has {found}; logistic regression needs at least two classes.")
     has_fractions = y.dtype.kind == "f"
     many, scattered = len(labels) > 20, (counts == 1).mean() > 0.1
-    if not chosen and ((many and scattered) or (has_fractions and len(labels) > 2 and (many or scattered))):
+    if not trusted and ((many and scattered) or (has_fractions and len(labels) > 2 and (many or scattered))):
         kind = "like an identifier" if y.dtype.kind == "U" else "continuous"
         raise InputError(
             f"The target looks {kind}: {len(labels):,} different values in {len(y):,} rows "

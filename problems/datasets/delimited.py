@@ -1,0 +1,122 @@
+"""Delimited text. The head of a file gives its `Dialect`, with which pandas reads it, whole or in chunks."""
+
+import csv
+import io
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import clevercsv
+import pandas as pd
+
+from problems.datasets.cells import MISSING, is_number
+from problems.datasets.dataset import default_names
+from problems.datasets.files import read_head, unpacked
+from problems.datasets.layout import Layout, find_layout
+from problems.datasets.table import TARGET_NAMES, Hints, Table, column_names
+from problems.errors import InputError, require_choice
+
+DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
+_BY_NAME = {name: mark for mark, name in DELIMITERS.items()} | {r"\t": "\t", "point": "."}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    delimiter: str
+    quote: str
+    escape: str | None
+    decimal: str | None
+    layout: Layout
+
+    def pandas_options(self) -> dict[str, Any]:
+        return {
+            "encoding": self.encoding,
+            "compression": None,
+            "sep": r"\s+" if self.delimiter == " " else self.delimiter,
+            "quotechar": self.quote,
+            "escapechar": self.escape,
+            "decimal": self.decimal or ("," if self.delimiter == ";" else "."),
+            "skiprows": self.layout.skip,
+            "names": range(self.layout.longest),
+            "skipinitialspace": True,
+            "skip_blank_lines": False,  # so that row numbers are the file's
+            "keep_default_na": False,
+            "na_values": MISSING,
+        }
+
+    def table(self, frame: pd.DataFrame) -> Table:
+        """Name and number what `read_csv` returned under `pandas_options`: the whole file, or a chunk."""
+        layout = self.layout
+        frame.index += layout.skip + 1
+        if layout.longest > layout.width:
+            if (too_long := frame.iloc[:, layout.width :].notna().any(axis=1)).any():
+                raise _long_row_error(too_long.idxmax(), layout.width)
+            frame = frame.iloc[:, : layout.width]
+        if layout.header is None:
+            frame.columns = default_names(layout.width)
+        else:
+            frame.columns = column_names(layout.header + [""] * (layout.width - len(layout.header)))
+        form = f"{DELIMITERS.get(self.delimiter, self.delimiter)}-separated {self.encoding} text"
+        notes = [f"Skipped {layout.titles} row(s) above the table."] if layout.titles else []
+        if self.decimal == ",":
+            notes.append("Read commas in numbers as decimal marks.")
+        return Table(frame, form, layout.header is not None, self.decimal, notes)
+
+
+def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
+    delimiter, decimal = (_BY_NAME.get(str(mark), mark) for mark in (hints.delimiter, hints.decimal))
+    require_choice("dataset.decimal", decimal, [None, ".", ","])
+    require_choice("dataset.header", hints.header, [None, True, False])
+    if delimiter is not None and len(str(delimiter)) != 1:
+        raise InputError(f"dataset.delimiter must be one character, or {', '.join(DELIMITERS.values())}.")
+    if not head.strip() or "\0" in head:
+        raise InputError("The file is not text, or has NUL bytes." if head.strip() else "The file is empty.")
+
+    lines = [line for line in head.split("\n", 100)[:100] if line.strip() and not line.startswith("#")]
+    sample = "\n".join(line[:2000] for line in lines)
+    found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else list(DELIMITERS))
+    delimiter = delimiter or (found and found.delimiter)
+    if not delimiter:
+        raise InputError("Found no delimiter between columns. If there is one, set dataset.delimiter.")
+    quote, escape = (found and found.quotechar) or '"', "\\" if found and found.escapechar == "\\" else None
+
+    if delimiter == " ":
+        head = re.sub(r"(?m)^(# *| +)| +$", "", head.replace("\t", " "))
+    reader = csv.reader(
+        io.StringIO(head), delimiter=delimiter, quotechar=quote, escapechar=escape, skipinitialspace=True
+    )
+    try:
+        rows = list(reader)
+    except csv.Error as error:
+        raise InputError(f"Line {reader.line_num}: {error}. Is a quote left open above it?") from error
+    target = str(hints.target or "y").casefold()
+    layout = find_layout(rows, TARGET_NAMES if is_number(target) else (*TARGET_NAMES, target), hints.header)
+    return Dialect(encoding, delimiter, quote, escape, decimal or layout.decimal, layout)
+
+
+def read_delimited(path: Path, hints: Hints) -> Table:
+    source = unpacked(path)
+    return parse_delimited(source, find_dialect(*read_head(path, hints.encoding), hints))
+
+
+def parse_delimited(source: Any, dialect: Dialect) -> Table:
+    try:
+        # Columns of mixed numbers and text are sorted out, or refused, cell by cell later.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return dialect.table(pd.read_csv(source, **dialect.pandas_options()))
+    except UnicodeError as error:
+        raise InputError(
+            f"The file starts as {dialect.encoding} text but does not go on so ({error}). "
+            "Give its encoding, as in dataset.encoding=cp1252 or gbk."
+        ) from error
+    except pd.errors.ParserError as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise _long_row_error(line[1], dialect.layout.width) from error
+        raise InputError(f"{str(error).strip()}. Is a quote left open?") from error
+
+
+def _long_row_error(row: Any, width: int) -> InputError:
+    return InputError(f"Row {row} has more fields than the table's {width} columns. Is a delimiter unquoted?")
