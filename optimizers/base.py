@@ -24,6 +24,7 @@ class State:
     seed = 0
     point: Point | None = None  # the last evaluation, which spares `solve` one if it was at w
     remaining: float | None = None  # a guess at F − F*, which tells `solve` when to try a certificate
+    progressive_loss = math.nan  # on a stream: the mean loss of rows, each scored before it was learnt
     method = ""  # what an optimizer that delegates has picked
 
     def __init__(self, w: Floats, seed: int = 0) -> None:
@@ -42,6 +43,7 @@ class Optimizer:
     stochastic: ClassVar[bool] = False
     proximal: ClassVar[bool] = False  # whether it takes an L1 term
     needs_rows: ClassVar[bool] = False  # whether it needs the data in memory
+    online: ClassVar[bool] = False  # whether it can learn from rows that it sees only once
     restarts: ClassVar[bool] = False  # whether each step is a whole new fit, whose time replaces the last's
 
     def __init_subclass__(cls) -> None:
@@ -57,6 +59,8 @@ class Optimizer:
         """Why this optimizer cannot solve the problem, or None."""
         if problem.penalty.l1 and not self.proximal:
             return "it needs a smooth objective, and L1 is not"
+        if problem.read_once and not self.online:
+            return "it needs to read the rows more than once"
         if self.needs_rows and not isinstance(problem, LogisticProblem):
             return "it needs the rows in memory"
         return None

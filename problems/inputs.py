@@ -50,7 +50,7 @@ def require_finite(rows: Rows, magnitudes: Floats, names: list[str] | None) -> N
         raise InputError(f"X has {kind} at row {i}, column {repr(names[j]) if names else j}.")
 
 
-def class_indices(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
+def class_indices(y: Any, n_rows: int, fewest: int = 2) -> tuple[NDArray[Any], Integers]:
     """The sorted classes, and each row's place among them."""
     y = _one_per_row("y", np.asarray(y), n_rows)
     if y.dtype.kind == "O":
@@ -68,7 +68,7 @@ def class_indices(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
         classes = np.unique(y)
     except TypeError as error:
         raise InputError(f"y mixes labels of different types: {error}") from error
-    if len(classes) < 2:
+    if len(classes) < fewest:
         raise InputError(f"y has only one class, {classes.tolist()[0]!r}; at least two are needed.")
     if y.dtype.kind == "f" and len(classes) > max(n_rows // 10, 10) and (classes % 1).any():
         raise InputError(f"y looks continuous: it has {len(classes):,} different values in {n_rows:,} rows.")

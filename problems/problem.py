@@ -35,6 +35,7 @@ class Problem(ABC):
     n_samples: int
     n_stored: int  # entries of X
     magnitudes: Floats  # each column's largest absolute value
+    read_once = False  # whether the rows arrive from a source that cannot be read again
     passes = 0.0
     work_is_known = True
     work_is_declared = False
