@@ -61,7 +61,7 @@ class LogisticProblem(Problem):
 
         self._X = X
         if fit_intercept and intercept_scaling is not None:
-            self.intercept_scaling, X = intercept_scaling, _with_constant_column(X, intercept_scaling)
+            self.intercept_scaling, X = intercept_scaling, with_constant_column(X, intercept_scaling)
         self.fit_intercept = bool(fit_intercept) and intercept_scaling is None
         rows = as_rows(X)
         self.n_stored, self.magnitudes = rows.values.size, statistics.magnitudes(rows)
@@ -110,7 +110,7 @@ def _class_shares(labels: Any, weights: Floats, n_classes: int) -> Floats:
     return np.array([np.einsum("i,i", weights, labels == label) for label in (0, 1)])
 
 
-def _with_constant_column(X: Any, value: float) -> Any:
+def with_constant_column(X: Any, value: float) -> Any:
     if not (isinstance(value, Real) and 0 < float(value) < math.inf):
         raise InputError(f"intercept_scaling must be a positive number; got {value!r}.")
     column = np.full((X.shape[0], 1), float(value))
