@@ -7,9 +7,10 @@ import numpy as np
 
 from optimizers.base import require_fraction, require_positive
 from optimizers.sampling import next_row, row_lipschitz
-from optimizers.sgd import SGD
-from problems import LogisticProblem, Problem
+from optimizers.sgd import SGD, record
+from problems import Problem
 from problems.arrays import Floats, Integers
+from problems.block import Block
 from problems.compiled import inline, kernel
 from problems.errors import require_choice
 from problems.losses import Loss
@@ -41,14 +42,14 @@ class MiniBatch(SGD):
             return f"L1 and averaging need rule=plain, not {self.rule}"
         return super().unsupported(problem)
 
-    def init(self, problem: LogisticProblem, state: Any) -> None:
+    def init(self, problem: Problem, state: Any) -> None:
         super().init(problem, state)
         if self.rule != "plain":
             V, b = state.iterate.V, state.iterate.b
-            state.G, state.updates = np.zeros_like(V), 0
-            state.parts = _part(V, state.G), _part(b, np.zeros_like(b))
+            state.G = np.zeros_like(V)
+            state.moments, state.b_moments = np.zeros((2, V.size)), np.zeros((2, b.size))
 
-    def safe_step(self, problem: LogisticProblem) -> float:
+    def safe_step(self, problem: Problem) -> float:
         """1/L of a batch lies between a single row's and the whole sum's (Gower et al., 2019)."""
         if self.rule in ("adagrad", "adam"):
             return 0.1 if self.rule == "adagrad" else 0.01
@@ -58,24 +59,20 @@ class MiniBatch(SGD):
         return step * (1 - self.momentum) if self.rule == "momentum" else step
 
     def descend(
-        self, problem: LogisticProblem, state: Any, order: Integers, steps: Floats, scratch: Floats
+        self, block: Block, n: int, state: Any, order: Integers, steps: Floats, scratch: Floats
     ) -> None:
         if self.rule == "plain":
-            super().descend(problem, state, order, steps, scratch)
+            super().descend(block, n, state, order, steps, scratch)
             return
-        block, w = problem.block, state.iterate
+        w, data = state.iterate, (block.rows, block.loss, block.weights, n)
         rule = RULES.index(self.rule), float(self.momentum), float(self.beta2), state.updates
-        data = block.rows, block.loss, block.weights, problem.n_samples
-        _epoch(*data, w, order, steps, scratch, rule, state.G, *state.parts)
-        state.updates += len(steps)
+        coefficients = w.V.ravel("K"), state.G.ravel("K"), *state.moments
+        intercepts = w.b, np.zeros_like(w.b), *state.b_moments
+        _epoch(*data, w, order, steps, scratch, state.tally, rule, state.G, coefficients, intercepts)
 
 
 Rule = tuple[int, float, float, int]  # which, β₁, β₂, and the updates made so far
 Part = tuple[Floats, Floats, Floats, Floats]  # parameters, the batch's gradient, its running mean and square
-
-
-def _part(parameters: Floats, gradient: Floats) -> Part:
-    return parameters.ravel("K"), gradient.ravel("K"), np.zeros(gradient.size), np.zeros(gradient.size)
 
 
 @kernel
@@ -88,6 +85,7 @@ def _epoch(
     order: Integers,
     steps: Floats,
     scratch: Floats,
+    tally: Floats,
     rule: Rule,
     G: Floats,
     coefficients: Part,
@@ -100,7 +98,7 @@ def _epoch(
         for position in range(batch * batch_size, batch * batch_size + count):
             i = next_row(order, position, rows, loss, weights, scratch[:, :0])
             w.read(rows, i, width, scores, 0)
-            loss.evaluate(i, 0, scores, slopes, spare)
+            record(tally, weights[i], loss.evaluate(i, 0, scores, slopes, spare))
             for k in range(width):
                 slopes[k] *= n * weights[i] / batch_size
                 intercepts[1][k] += w.b_rate * slopes[k]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from problems import LogisticProblem
+from problems import InputError, Problem
 from problems.arrays import Floats, Integers
 from problems.block import Block
 from problems.compiled import inline, kernel
@@ -33,15 +33,18 @@ def _shuffle(indices: Integers, uniforms: Floats) -> None:
         indices[last], indices[other] = indices[other], indices[last]
 
 
-def row_lipschitz(problem: LogisticProblem) -> float:
+def row_lipschitz(problem: Problem) -> float:
     """The largest Lipschitz constant among the terms n·weightᵢ·lossᵢ + L2, whose mean is the smooth part."""
+    if problem.read_once:
+        raise InputError("No step size can be worked out from rows that are read once; give step_size.")
     problem.passes += 0.5 / problem.n_outputs
-    largest = problem.n_samples * heaviest_row(problem.block)
+    largest = problem.n_samples * max(problem.sum(_heaviest_row))
     return problem.form.smoothness * largest + problem.penalty.l2 or 1.0
 
 
-def heaviest_row(block: Block) -> float:
-    return float((block.weights * (squared_norms(block.rows) + block.fit_intercept)).max())
+def _heaviest_row(block: Block) -> list[float]:
+    """In a list, since the blocks' results are added."""
+    return [float((block.weights * (squared_norms(block.rows) + block.fit_intercept)).max())]
 
 
 @inline
