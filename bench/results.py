@@ -73,8 +73,9 @@ class Results:
     def figures(self) -> dict[str, Figure]:
         """Every figure of the report, by file name."""
         from bench.report.gallery import Gallery
+        from bench.report.pictures import pictures
 
-        return {picture.name: picture.figure for picture in Gallery(self).pictures()}
+        return {name: picture.figure for name, picture in pictures(Gallery(self))}
 
     def _repr_html_(self) -> str:
         from bench.report.page import summary_html
@@ -82,11 +83,12 @@ class Results:
         return summary_html(self)
 
     def __repr__(self) -> str:
-        runs = self.runs
-        return f"<Results: {len(runs)} runs, {runs.label.nunique()} optimizers, {runs.problem.nunique()} problems>"
+        optimizers, problems = self.runs[["label", "problem"]].nunique()
+        return f"<Results: {len(self.runs)} runs, {optimizers} optimizers, {problems} problems>"
 
 
 def merge(parts: Sequence[Results]) -> Results:
-    if len(parts) == 1:
-        return parts[0]
-    raise NotImplementedError
+    """One set of results from several. Runs of one optimizer on one problem pool as repeats."""
+    from bench.report.merging import merged
+
+    return parts[0] if len(parts) == 1 else merged(parts)

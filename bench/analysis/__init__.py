@@ -1,4 +1,4 @@
-"""Plain functions from the tidy tables (runs, curves) to tables. A cost of infinity means "never got there"."""
+"""Plain functions from the tidy tables to tables. A cost of infinity means "never got there"."""
 
 from bench.analysis.costs import cost_to_accuracy, hitting_costs
 from bench.analysis.curves import convergence_rates, median_curve

@@ -35,8 +35,8 @@ def hitting_costs(runs: pd.DataFrame, curves: pd.DataFrame, target: float | None
 def interval_rule(repeats: int) -> tuple[int, float]:
     """How many repeats to trim from each end for an interval of the median, and that interval's confidence.
 
-    The sign test's interval assumes nothing about the noise and needs only the order of the costs, so censored
-    runs take part. It is the narrowest with 95% confidence; under six repeats even the full range has less.
+    The sign test's interval assumes nothing of the noise and needs only the costs' order, so censored runs
+    take part. It is the narrowest with 95% confidence; under six repeats even the full range has less.
     """
     confidence = 1 - 2 * np.cumsum([math.comb(repeats, k) / 2**repeats for k in range(repeats)])
     trim = max(int((confidence >= 0.95).sum()) - 1, 0)

@@ -64,7 +64,7 @@ def _outcome(statuses: pd.Series) -> str:
 
 
 def _ranks(ordered: pd.DataFrame) -> list[float]:
-    """An entrant shares the rank of its group's leader while their intervals overlap or medians nearly agree."""
+    """An entrant shares its group leader's rank if their intervals overlap or their medians nearly agree."""
     ranks, leader, place, shared = [], None, 0, 0
     for row in ordered[["problem", "cost", "low", "high"]].itertuples():
         if leader is None or row.problem != leader.problem:

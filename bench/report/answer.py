@@ -121,6 +121,9 @@ def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
         by_passes = (ranking.measure == "passes").any()
         effect = "Optimizers are ranked by passes" if by_passes else "Compare times within a problem only"
         found.append(f"Times come from different machines or conditions ({causes}). {effect}.")
+    identities = [source.get("identity", {}) for source in results.manifest.get("merged", [])]
+    if len({(each.get("code"), each.get("library versions")) for each in identities}) > 1:
+        found.append("The merged folders were made with different code or library versions.")
     for kind, text in [("estimate", "an estimate"), ("best known", "only the best known")]:
         names = [name for name, problem in results.problems.items() if problem["optimum_kind"] == kind]
         if names:

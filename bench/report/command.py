@@ -14,7 +14,6 @@ from bench.report.markup import FileNames, to_latex, to_markdown
 from bench.report.terminal import print_ranking
 from bench.results import Results, merge
 from bench.store import read_folder
-from problems import InputError
 from problems.errors import require_choice
 
 FORMATS = ("svg", "pdf", "png")
@@ -23,7 +22,7 @@ FORMATS = ("svg", "pdf", "png")
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m bench report",
-        description="Rebuild or merge result folders, and export their figures and LaTeX and Markdown tables.",
+        description="Rebuild or merge result folders, and export their figures and tables.",
     )
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     parser.add_argument("--optimizers", metavar="A,B", help="keep these optimizers or labels")
@@ -44,11 +43,8 @@ def main(argv: Sequence[str]) -> int:
         options.folders[0] if in_place else Path("results", time.strftime("report-%F-%H%M%S"))
     )
     print_ranking(results)
-    try:
-        page = write_report(results, out, formats)
-        write_tables(results, out / "tables")
-    except OSError as error:
-        raise InputError(f"Cannot write the report: {error}") from error
+    page = write_report(results, out, formats)
+    write_tables(results, out / "tables")
     print(f"\nWrote {page}, with figures/ and tables/ beside it.")
     return 0
 

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bench.report.style import GREY, INK, Style, canvas, logarithmic
+from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic
 
 COST_LABELS = {"seconds": "time to the target (s)", "passes": "passes to the target"}
 
 
+@house_style()
 def profile(shares: pd.DataFrame, styles: Mapping[str, Style], title: str, xlabel: str) -> Figure:
     """A step curve for each column of a performance or data profile."""
     figure, axes = canvas(
@@ -35,6 +36,7 @@ def profile(shares: pd.DataFrame, styles: Mapping[str, Style], title: str, xlabe
     return figure
 
 
+@house_style()
 def scaling(costs: pd.DataFrame, styles: Mapping[str, Style], key: str, measure: str) -> Figure:
     """One family of `analysis.scaling`. A miss leaves a gap in its line."""
     series = {}
@@ -58,6 +60,7 @@ def searched(trials: pd.DataFrame) -> pd.DataFrame:
     return settings.loc[:, settings.nunique() > 1]
 
 
+@house_style()
 def sensitivity(trials: pd.DataFrame, setting: str, style: Style) -> Figure:
     """One optimizer's trials on one problem against one setting, by the score that chose the winner."""
     values = searched(trials)[setting]

@@ -12,12 +12,14 @@ from matplotlib.figure import Figure
 
 from bench.analysis import median_curve
 from bench.analysis.curves import ROUNDING
-from bench.report.style import FAINT, GREY, Style, canvas, logarithmic, power_text
+from bench.report.style import FAINT, GREY, RESTARTS, Style, canvas, house_style, logarithmic, power_text
 
 X_LABELS = {"seconds": "time (s)", "passes": "passes over the data", "iteration": "iterations"}
+HIGHEST = 1e15  # browsers refuse the coordinates of a curve that has blown up further
 Y_LABELS = {"objective": "objective", "grad_norm": "gradient norm", "test_log_loss": "test log-loss"}
 
 
+@house_style()
 def convergence(
     name: str,
     problem: Mapping[str, Any],
@@ -26,14 +28,16 @@ def convergence(
     x: str,
     y: str,
 ) -> Figure:
-    """`curves` and `styles` are keyed by legend label. The SVG id of a series is its position in `styles`."""
+    """`curves` and `styles` are keyed by label. The SVG id of a series is its position in `styles`."""
     bands = {label: median_curve(points, x, y) for label, points in curves.items()}
     bands = {label: band for label, band in bands.items() if len(band)}
     kind = problem["optimum_kind"]
     ylabel = Y_LABELS.get(y, y.replace("_", " "))
     if y == "suboptimality" and kind != "certified":
         ylabel += f" (optimum: {kind})"
-    figure, axes = canvas(name, X_LABELS[x], ylabel, {label: styles[label] for label in bands})
+    restarted = {label for label in bands if styles[label]["linestyle"] == RESTARTS}
+    legend = {label + " (restarts)" * (label in restarted): styles[label] for label in bands}
+    figure, axes = canvas(name, X_LABELS[x], ylabel, legend)
     ends = [band[x].iloc[-1] for band in bands.values() if band[x].iloc[-1] > 0]
     # Linear convergence is a straight line on a linear axis, so keep one unless it would crush the fast runs.
     wide = bool(ends) and (
@@ -51,9 +55,9 @@ def convergence(
     lowest = max(problem["floor"] or 0, ROUNDING) if y == "suboptimality" and kind != "none" else 0
     for order, (label, band) in enumerate(bands.items()):
         shown = band[band[x] > 0] if wide else band
-        at, (median, low, high) = shown[x].to_numpy(), shown.iloc[:, 1:].to_numpy().clip(lowest).T
+        at, (median, low, high) = shown[x].to_numpy(), shown.iloc[:, 1:].to_numpy().clip(lowest, HIGHEST).T
         series = f"series-{list(styles).index(label)}"
-        marks = None if len(at) <= 12 or styles[label]["linestyle"] == ":" else (0.02 * (order % 7), 0.14)
+        marks = None if len(at) <= 12 or label in restarted else (0.02 * (order % 7), 0.14)
         axes.plot(at, median, markevery=marks, gid=series, label=label, **styles[label])
         if (high > low * 1.001).any():
             axes.fill_between(

@@ -39,10 +39,10 @@ class Table:
 LATEX = {c: "\\" + c for c in "&%$#_{}"} | {c: f"{{{c}}}" for c in "[]*-`"}
 LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "∞": r"$\infty$"}
-# What pdflatex's default fonts lack. \unicodetext prints it under XeTeX and LuaTeX, and its code points otherwise.
+# What pdflatex's fonts lack. \unicodetext prints it under XeTeX and LuaTeX, and its code points otherwise.
 FOREIGN = re.compile(r"[^ -~µ×–À-ÏÑ-Ýß-ïñ-ýÿ]+")
-LATEX_PRELUDE = r"""\providecommand\toprule{\hline}\providecommand\midrule{\hline}\providecommand\bottomrule{\hline}
-\providecommand\unicodetext[2]{\ifdefined\Umathchar#1\else#2\fi}"""
+LATEX_PRELUDE = r"""\providecommand\toprule{\hline}\providecommand\midrule{\hline}%
+\providecommand\bottomrule{\hline}\providecommand\unicodetext[2]{\ifdefined\Umathchar#1\else#2\fi}%"""
 
 
 def _one_line(cell: Cell | str) -> str:
@@ -83,9 +83,9 @@ class FileNames:
         self.taken: set[str] = set()
 
     def claim(self, *parts: str) -> str:
-        stem = "-".join(re.sub(r"[^\w=+-]+", "_", part)[:50] for part in parts if part)
-        name, copies = stem[:60] if len(stem.encode()) > 200 else stem, 1
-        stem = name
+        stem = "-".join(re.sub(r"[^\w=+-]+", "_", part) for part in parts if part)
+        stem = stem.encode()[:150].decode(errors="ignore")
+        name, copies = stem, 1
         while name.casefold() in self.taken:
             copies += 1
             name = f"{stem}-{copies}"

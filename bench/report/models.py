@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.report.style import GREY, INK, Style, canvas, logarithmic, neutral_styles
+from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic, neutral_styles
 from problems import LinearModel, LogisticProblem
 
 Stored = Mapping[str, np.ndarray]
@@ -52,6 +52,7 @@ def _points(
     return figure, axes, list(classes.values())
 
 
+@house_style()
 def regions(name: str, problem: Mapping[str, Any], stored: Stored, model: Stored) -> Figure:
     """Where `model` predicts each class, under the points in `stored`."""
     figure, axes, classes = _points(name, problem, stored, {})
@@ -65,6 +66,7 @@ def regions(name: str, problem: Mapping[str, Any], stored: Stored, model: Stored
     return figure
 
 
+@house_style()
 def boundaries(
     name: str,
     problem: Mapping[str, Any],
@@ -85,6 +87,7 @@ def boundaries(
     return figure
 
 
+@house_style()
 def landscape(
     name: str,
     problem: Mapping[str, Any],
@@ -115,6 +118,7 @@ def landscape(
     return figure
 
 
+@house_style()
 def responses(name: str, problems: Mapping[str, tuple[Mapping[str, Any], Stored]]) -> Figure:
     """On one feature, the fitted response under each loss, over the labels drawn at 0 and 1."""
     first, stored = next(iter(problems.values()))
@@ -129,6 +133,7 @@ def responses(name: str, problems: Mapping[str, tuple[Mapping[str, Any], Stored]
     return figure
 
 
+@house_style()
 def coefficient_path(name: str, strengths: np.ndarray, coefs: np.ndarray, features: list[str]) -> Figure:
     """A line a coefficient against C. Only the largest are named; the rest are grey."""
     largest = np.argsort(-abs(coefs).max(axis=0), kind="stable")

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
 
 from bench import analysis
 from bench.report import answer, tables
-from bench.report.gallery import MOST_CLASSES, VIEWS, WORKED, Gallery, Picture
+from bench.report.gallery import MOST_CURVES, Gallery
+from bench.report.pictures import MOST_CLASSES, VIEWS, WORKED, Picture, pictures, requested
 from bench.report.style import house_style
 from bench.results import Results
 
@@ -27,14 +29,13 @@ class Drawn(NamedTuple):
     kind: str
     problem: str
     caption: str
-    name: str
     svg: str
 
 
 def write_page(results: Results, folder: Path, formats: Sequence[str]) -> Path:
     gallery = Gallery(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    drawn = [_save(picture, folder / "figures", formats) for picture in gallery.pictures()]
+    drawn = [_save(name, picture, folder / "figures", formats) for name, picture in pictures(gallery)]
     ranking, several = gallery.ranking, len(gallery.problems) > 1
     rivals = several and ranking.label.nunique() > 1
     shown = results.select(datasets=gallery.shown)
@@ -43,6 +44,8 @@ def write_page(results: Results, folder: Path, formats: Sequence[str]) -> Path:
     html = _template("page.html").render(
         **_summary(results, ranking),
         results=results,
+        undrawn=[name for name in requested(results) if all(picture.kind != name for picture in drawn)],
+        drawable=WORKED,
         sources=results.manifest.get("merged", [results.manifest]),
         worked=[picture for picture in drawn if picture.kind in WORKED],
         problems=[_section(gallery, name, drawn, costs, rates) for name in gallery.shown],
@@ -64,7 +67,7 @@ def summary_html(results: Results) -> str:
     return _template("summary.html").render(**_summary(results, ranking), ranking=table)
 
 
-def _summary(results: Results, ranking: Any) -> dict[str, Any]:
+def _summary(results: Results, ranking: pd.DataFrame) -> dict[str, Any]:
     return {
         "answer": answer.overall_answer(ranking, results.problems),
         "certainty": answer.certainty(results, ranking),
@@ -73,9 +76,9 @@ def _summary(results: Results, ranking: Any) -> dict[str, Any]:
     }
 
 
-def _section(gallery: Gallery, name: str, drawn: list[Drawn], costs: Any, rates: Any) -> dict[str, Any]:
+def _section(gallery: Gallery, name: str, drawn: list[Drawn], costs: pd.DataFrame, rates: pd.DataFrame) -> dict[str, Any]:
     problem, rows, trials = gallery.problems[name], gallery.rows(name), gallery.results.trials
-    pictures, curves = [picture for picture in drawn if picture.problem == name], gallery.curves(name)
+    own, curves = [picture for picture in drawn if picture.problem == name], gallery.curves(name)
     trials = trials[trials.problem == name] if len(trials) else trials
     costs = costs[costs.problem == name]
     whose, model = gallery.best_model(name)
@@ -87,33 +90,33 @@ def _section(gallery: Gallery, name: str, drawn: list[Drawn], costs: Any, rates:
         "answer": answer.problem_answer(rows, problem),
         "optimum": answer.optimum_text(problem),
         "ranking": tables.ranking_table(rows),
-        "views": [picture for picture in pictures if picture.kind in VIEWS],
+        "views": [picture for picture in own if picture.kind in VIEWS],
         "series": [
             (list(gallery.styles).index(label), label, gallery.styles[label]["color"]) for label in curves
         ],
-        "undrawn": len(rows) - len(curves),
+        "crowded": len(curves) == MOST_CURVES < len(rows),
         "accuracies": [
             tables.accuracy_table(costs, rows.label, m) for m in tables.MEASURE_NAMES if len(costs)
         ],
         "details": tables.detail_table(rows.merge(rates, how="left"), problem["condition"]),
         "whose": whose,
-        "regions": [picture for picture in pictures if picture.kind == "regions"],
+        "regions": [picture for picture in own if picture.kind == "regions"],
         "confusion": small and tables.confusion_table(model["confusion"], problem["classes"], tested),
         "coefficients": "coef" in model and tables.coefficient_table(model, problem),
         "tuning": len(trials) and tables.tuning_table(trials),
-        "sensitivity": [picture for picture in pictures if picture.kind.startswith("tuning-")],
+        "sensitivity": [picture for picture in own if picture.kind.startswith("tuning-")],
     }
 
 
-def _save(picture: Picture, folder: Path, formats: Sequence[str]) -> Drawn:
+def _save(name: str, picture: Picture, folder: Path, formats: Sequence[str]) -> Drawn:
     with house_style():
-        svg = _svg(picture.figure, picture.name)
+        svg = _svg(picture.figure, name)
         for extension in set(formats) - {"svg"}:
-            picture.figure.savefig(folder / f"{picture.name}.{extension}", dpi=300)
-    (folder / f"{picture.name}.svg").write_text(svg, encoding="utf-8")
+            picture.figure.savefig(folder / f"{name}.{extension}", dpi=300)
+    (folder / f"{name}.svg").write_text(svg, encoding="utf-8")
     inline = re.sub(r'<g id="series-(\d+)"', r'<g data-series="\1"', svg[svg.index("<svg") :])
     inline = re.sub(r"\s*\n\s*", " ", re.sub(r'<g id="[^"]*"', "<g", inline))
-    return Drawn(picture.kind, picture.problem, picture.caption, picture.name, inline)
+    return Drawn(picture.kind, picture.problem, picture.caption, inline)
 
 
 def _svg(figure: Figure, name: str) -> str:

@@ -35,9 +35,9 @@ COLOURS = [
 ]
 MARKERS = "os^vD<>PX*hpd"
 DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1))]
-BUILT_IN = (
-    "gd sgd minibatch sag newton dfp bfgs lbfgs cd auto saga svrg fista newton_cg dual_cd prox_newton".split()
-)
+RESTARTS = ":"
+BUILT_IN = ["gd", "sgd", "minibatch", "sag", "newton", "dfp", "bfgs", "lbfgs", "cd", "auto"]
+BUILT_IN += ["saga", "svrg", "fista", "newton_cg", "dual_cd", "prox_newton", "sdca", "sketched_lbfgs"]
 CJK_FONTS = [
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -76,7 +76,7 @@ def _settings() -> dict[Any, Any]:
 
 
 def house_style() -> Any:
-    """A context in which to build or save a figure; it leaves the user's matplotlib settings alone."""
+    """A context or decorator for building or saving a figure, which leaves the user's settings alone."""
     return matplotlib.rc_context(_settings())
 
 
@@ -85,7 +85,7 @@ def styles(runs: pd.DataFrame) -> dict[str, Style]:
     slots = {name: slot for slot, name in enumerate(BUILT_IN)}
     names, found = sorted(runs.optimizer.unique()), {}
     for name in names:
-        if name not in slots:  # by hash, so that it looks the same in another report unless its hue is taken
+        if name not in slots:  # by hash, to look the same in another report unless its hue is taken
             start, hues = (
                 zlib.crc32(name.encode()) % 997,
                 [slots[n] % len(COLOURS) for n in names if n in slots],
@@ -101,7 +101,7 @@ def styles(runs: pd.DataFrame) -> dict[str, Style]:
             found[label] = {
                 "color": colors.to_hex((colour[0], colour[1], colour[2])),
                 "marker": MARKERS[slot % len(MARKERS)],
-                "linestyle": ":" if restarts else DASHES[i % len(DASHES)],
+                "linestyle": RESTARTS if restarts else DASHES[i % len(DASHES)],
                 "markerfacecolor": "white" if restarts or i // len(DASHES) % 2 else None,
             }
     return found

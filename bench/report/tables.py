@@ -132,7 +132,7 @@ def ratios_table(ranking: pd.DataFrame) -> Table:
         for pair in pairs[(pairs.problems > 0) & (pairs.label != pairs.rival)].itertuples()
     }
     return Table(
-        "How many times faster the row is than the column: geometric mean over the (number of) problems both solved.",
+        "How many times faster the row is than the column: the geometric mean over the (n) both solved.",
         ["optimizer", *labels],
         [[label, *(found.get((label, rival), Cell("", math.nan)) for rival in labels)] for label in labels],
     )
