@@ -118,8 +118,8 @@ class _Run:
 
     def _ask(self, judge: Judge) -> Verdict | None:
         problem = self.problem
-        work = problem.passes, problem.work_is_known
+        work = problem.passes, problem.rounds, problem.work_is_known
         try:
             return judge(self.last)
         finally:
-            problem.passes, problem.work_is_known = work
+            problem.passes, problem.rounds, problem.work_is_known = work

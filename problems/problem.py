@@ -37,6 +37,7 @@ class Problem(ABC):
     magnitudes: Floats  # each column's largest absolute value
     read_once = False  # whether the rows arrive from a source that cannot be read again
     passes = 0.0
+    rounds = math.nan  # trips to the executors, on Spark
     work_is_known = True
     work_is_declared = False
 
