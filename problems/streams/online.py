@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from problems.arrays import Floats
 from problems.block import Block
 from problems.errors import InputError
 from problems.streams.chunk import Census, Chunk, checked
@@ -61,3 +62,6 @@ class OnlineProblem(ChunkedProblem):
 
     def sum_chunks(self, task: Callable[[Chunk], Any]) -> Any:
         raise InputError("Rows that are read once have no objective to evaluate, only a progressive loss.")
+
+    def condition_number(self, w: Floats) -> float:
+        return math.nan

@@ -1,0 +1,64 @@
+"""Data sets on Spark: a folder of Parquet files that the executors read, or any other, sent to them."""
+
+import hashlib
+import os
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from problems.datasets.dataset import Dataset, default_names
+from problems.datasets.load import load_dataset
+from problems.datasets.scaling import SCALES, Scaling, Spread
+from problems.datasets.streaming.dataset import ChunkedDataset
+from problems.errors import InputError, require_choice
+from problems.matrices import as_rows
+from problems.spark import SparkProblem, session
+from problems.spark.cache import Cache, tree_sum
+from problems.spark.problem import read_parquet
+from problems.spark.sources import from_arrays, from_frame
+from problems.streams import Chunk
+
+_FOLDER_KEYS = ("name", "path", "features", "target", "weight", "scale", "split_seed", "drop_first")
+
+
+def load_on_spark(master: str, **settings: Any) -> ChunkedDataset:
+    """Takes `load_dataset`'s settings."""
+    path = os.path.expanduser(str(settings.get("path") or ""))
+    if settings.get("stream") or path == "-":
+        raise InputError("Spark does not take a stream. Give it a folder of Parquet files as dataset.path.")
+    if not ("://" in path or os.path.isdir(path)):
+        data = load_dataset(**settings)
+        return _sent(data, session(master))
+    if given := [key for key, value in settings.items() if value and key not in _FOLDER_KEYS]:
+        raise InputError(f"dataset.{given[0]} does not apply to Parquet files that Spark reads.")
+    require_choice("dataset.scale", scale := settings.get("scale") or "standard", SCALES)
+    session(master)
+    return _read(path, settings.get("features"), settings.get("target"), settings.get("weight"), scale)
+
+
+def _sent(data: Dataset, spark: Any) -> ChunkedDataset:
+    problem = partial(SparkProblem, Cache(from_arrays(spark, data.X, data.y, data.weights)))
+    sent = ChunkedDataset(data.name, problem, data.features, data.notes, data.checksum, data.scaling)
+    sent.X_test, sent.y_test = data.X_test, data.y_test
+    return sent
+
+
+def _read(path: str, features: Any, target: Any, weight: Any, scale: str) -> ChunkedDataset:
+    frame = read_parquet(path)
+    raw, names = from_frame(frame, features, "label" if target is None else target, weight)
+    spread = tree_sum(raw(lambda chunk: Spread.of(chunk.rows.array())))
+    names = names or default_names(len(spread.mean))
+    notes = [f"Spark read {path} as Parquet: {spread.rows:,} rows, {len(names):,} features."]
+    scaling, source = None, raw
+    if scale != "none":
+        scaling = spread.scaling(scale)
+        source = lambda function: raw(lambda chunk: function(_scaled(chunk, scaling)))  # noqa: E731
+        notes.append(f"Scaled the features ({scale}).")
+    summary = repr(sorted(frame.inputFiles())).encode() + spread.low.tobytes() + spread.high.tobytes()
+    checksum = hashlib.sha256(summary + str(spread.rows).encode()).hexdigest()
+    problem = partial(SparkProblem, Cache(source))
+    return ChunkedDataset(PurePosixPath(path).stem, problem, names, notes, checksum, scaling)
+
+
+def _scaled(chunk: Chunk, scaling: Scaling) -> Chunk:
+    return chunk._replace(rows=as_rows(scaling.apply(chunk.rows.array().astype(float))))
