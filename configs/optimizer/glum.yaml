@@ -1,0 +1,2 @@
+# glum's IRLS (peers extra)
+_target_: optimizers.peers.glum.Glum

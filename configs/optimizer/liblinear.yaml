@@ -1,0 +1,2 @@
+# LIBLINEAR, primal or dual (peers extra)
+_target_: optimizers.peers.liblinear.Liblinear

@@ -1,0 +1,2 @@
+# SciPy's L-BFGS-B, on our gradient
+_target_: optimizers.peers.scipy.ScipyLBFGS

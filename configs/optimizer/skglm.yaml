@@ -1,0 +1,2 @@
+# skglm's proximal Newton with working sets (peers extra)
+_target_: optimizers.peers.skglm.Skglm

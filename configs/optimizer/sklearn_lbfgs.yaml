@@ -1,0 +1,2 @@
+# scikit-learn's lbfgs
+_target_: optimizers.peers.sklearn.SklearnLBFGS

@@ -1,0 +1,2 @@
+# scikit-learn's newton-cg
+_target_: optimizers.peers.sklearn.SklearnNewtonCG

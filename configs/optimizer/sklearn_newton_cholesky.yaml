@@ -1,0 +1,2 @@
+# scikit-learn's newton-cholesky
+_target_: optimizers.peers.sklearn.SklearnNewtonCholesky

@@ -1,0 +1,2 @@
+# scikit-learn's sag
+_target_: optimizers.peers.sklearn.SklearnSAG

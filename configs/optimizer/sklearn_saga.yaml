@@ -1,0 +1,2 @@
+# scikit-learn's saga
+_target_: optimizers.peers.sklearn.SklearnSAGA

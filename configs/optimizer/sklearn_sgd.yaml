@@ -1,0 +1,2 @@
+# scikit-learn's SGDClassifier
+_target_: optimizers.peers.sklearn.SklearnSGD

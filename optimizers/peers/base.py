@@ -1,0 +1,154 @@
+"""What every adapter shares: the problem in a library's terms, and a curve made of ever longer fits."""
+
+import contextlib
+import importlib
+import importlib.util
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+from threadpoolctl import ThreadpoolController
+
+from optimizers.base import Optimizer, Stalled
+from problems import LogisticProblem, threads
+from problems.arrays import Floats
+from problems.errors import memory_shortfall
+
+TIGHT = 1e-15  # a tolerance that leaves the stopping to the budget
+_GROWTH = 1.2
+_MAX_FITS = 75  # a budget of nearly a million
+_PATIENCE = 4  # a solver may spend an iteration or two on tightening an inner tolerance
+
+
+@dataclass
+class Task:
+    """A problem as a library takes it. A penalised intercept is a column of X."""
+
+    problem: LogisticProblem
+    X: Any
+    y: Any  # class indices
+    weights: Floats | None
+    pools: ThreadpoolController
+    threads: int
+    iterates: Iterator[Floats] | None = None  # of a solver that is traced through its callback
+
+    @property
+    def strength(self) -> float:
+        """Of the penalty, beside the mean loss."""
+        return sum(self.problem.penalty)
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.problem.penalty.l1 / (self.strength or 1)
+
+    @property
+    def C(self) -> float:
+        return float(self.problem.settings["C"]) if self.strength else math.inf
+
+    def table(self, coef: Any, intercept: Any = None) -> Floats:
+        """A row for each column of X and one for the intercepts, from scikit-learn's shapes."""
+        table = np.atleast_2d(coef).T
+        return np.vstack([table, np.ravel(intercept)]) if self.problem.fit_intercept else table
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Give the library the run's threads, in pools that it may have loaded after they were pinned."""
+        with self.pools.limit(limits=self.threads), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?is).*(converge|line.?search)")  # we cut it short on purpose
+            yield
+
+
+class Peer(Optimizer):
+    """An outside solver. A subclass says what it can do, and how to `fit` within a budget."""
+
+    needs_rows = True
+    restarts = True
+
+    module: ClassVar[str]  # imported off the clock
+    package: ClassVar[str] = ""  # what to install for it
+    softmax: ClassVar[bool] = False
+    weighted: ClassVar[bool] = True
+    by_columns: ClassVar[bool] = False
+    forms_hessian: ClassVar[bool] = False
+    by_tolerance: ClassVar[bool] = False  # whether a budget is half-decades of tolerance, not iterations
+
+    def fit(self, task: Task, budget: int, seed: int) -> Floats:
+        """Fit from zero, and return `task.table`."""
+        raise NotImplementedError
+
+    def layout(self, X: Any) -> Any:
+        if scipy.sparse.issparse(X):
+            return X.tocsc() if self.by_columns else X
+        return np.asfortranarray(X) if self.by_columns else X
+
+    def unsupported(self, problem: Any) -> str | None:
+        if self.package and not importlib.util.find_spec(self.module.partition(".")[0]):
+            return f"it is not installed (pip install {self.package})"
+        if reason := super().unsupported(problem):
+            return reason
+        form = problem.form
+        if form.loss != "logistic":
+            return "it has only the logistic loss"
+        if form.coupled and not self.softmax:
+            return "it takes more than two classes only with multi_class=ovr"
+        if form.coupled and form.has_reference:
+            return "it has no reference class"
+        if not self.weighted and row_weights(problem) is not None:
+            return "it takes no weights"
+        return memory_shortfall("its Hessian", 16 * problem.size**2) if self.forms_hessian else None
+
+    def prepare(self, problem: LogisticProblem) -> Task:
+        allowed = threads._allowed()  # before the import, which may bring a BLAS of its own
+        importlib.import_module(self.module)
+        X = problem.block.rows.array().astype(np.float64, copy=False)
+        if scipy.sparse.issparse(X):  # rebuilt, for the 32-bit indices that the libraries insist on
+            X = scipy.sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True)
+            X.sum_duplicates()
+        return task_for(problem, self.layout(X), allowed)
+
+    def init(self, task: Task, state: Any) -> None:
+        task.problem.work_is_known, state.idle = False, 0
+        if state.w.any():
+            raise Stalled("it can only start from zeros")
+
+    def step(self, task: Task, state: Any) -> None:
+        count, before = state.iteration + 1, state.w
+        budget = count if self.by_tolerance else max(count, round(_GROWTH**count))
+        with task.running():
+            state.w = self.solution(task, budget, state.seed)
+        state.idle = state.idle + 1 if np.array_equal(before, state.w) else 0
+        if self.is_spent(count, state.idle):
+            state.iteration = count
+            raise Stalled("a longer fit would change nothing")
+
+    def is_spent(self, count: int, idle: int) -> bool:
+        if self.by_tolerance:
+            return tolerance(count) <= TIGHT
+        return count >= _MAX_FITS or idle >= _PATIENCE
+
+    def solution(self, task: Task, budget: int, seed: int) -> Floats:
+        """Our flat w after one whole fit, or after one for each class against the rest."""
+        form = task.problem.form
+        if form.coupled:
+            return self.fit(task, budget, seed).ravel()
+        positives = range(form.n_classes) if form.n_classes > 2 else [1 - form.reference]
+        parts = (replace(task, y=(task.y == label).astype(np.float64)) for label in positives)
+        return np.hstack([self.fit(part, budget, seed) for part in parts]).ravel()
+
+
+def task_for(problem: LogisticProblem, X: Any, allowed: int) -> Task:
+    labels = problem.block.labels.astype(np.int64)
+    return Task(problem, X, labels, row_weights(problem), ThreadpoolController(), allowed)
+
+
+def row_weights(problem: LogisticProblem) -> Floats | None:
+    weights = problem.sample_weight
+    return None if np.allclose(weights, 1, rtol=1e-14, atol=0) else weights
+
+
+def tolerance(budget: int) -> float:
+    return 10 ** (-budget / 2)

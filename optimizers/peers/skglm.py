@@ -1,0 +1,22 @@
+"""skglm: proximal Newton on growing working sets."""
+
+from optimizers.peers.base import TIGHT, Peer, Task
+from problems.arrays import Floats
+
+
+class Skglm(Peer):
+    name = package = module = "skglm"
+    proximal = by_columns = True
+    weighted = False
+
+    def fit(self, task: Task, budget: int, seed: int) -> Floats:
+        from skglm import SparseLogisticRegression
+
+        fitted = SparseLogisticRegression(
+            alpha=task.strength,
+            l1_ratio=task.l1_ratio,
+            fit_intercept=task.problem.fit_intercept,
+            tol=TIGHT,
+            max_iter=budget,
+        ).fit(task.X, task.y)
+        return task.table(fitted.coef_, fitted.intercept_)

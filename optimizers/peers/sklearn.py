@@ -1,0 +1,142 @@
+"""scikit-learn's LogisticRegression, solver by solver, and its SGDClassifier."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+from optimizers.peers.base import TIGHT, Peer, Task
+from optimizers.peers.callback import Report, iterates
+from optimizers.peers.liblinear import penalty_refusal
+from problems.arrays import Floats
+from problems.errors import require_choice
+
+
+class _Sklearn(Peer):
+    module = "sklearn.linear_model"
+    softmax = True
+
+    solver: ClassVar[str]
+
+    def estimator(self, task: Task, budget: int, seed: int) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(
+            C=task.C,
+            l1_ratio=task.l1_ratio,
+            fit_intercept=task.problem.fit_intercept,
+            solver=self.solver,
+            tol=TIGHT,
+            max_iter=budget,
+            random_state=seed,
+        )
+
+    def fit(self, task: Task, budget: int, seed: int) -> Floats:
+        fitted = self.estimator(task, budget, seed).fit(task.X, task.y, sample_weight=task.weights)
+        return task.table(fitted.coef_, fitted.intercept_)
+
+
+class SklearnLBFGS(_Sklearn):
+    """The one solver with a callback, so its curve comes from one fit."""
+
+    name = "sklearn_lbfgs"
+    solver = "lbfgs"
+    restarts = False
+
+    def unsupported(self, problem: Any) -> str | None:
+        if problem.n_outputs > 1 and not problem.form.coupled:
+            return "it has no one-against-the-rest form to trace"
+        return super().unsupported(problem)
+
+    def step(self, task: Task, state: Any) -> None:
+        if task.iterates is None:  # the thread gets a copy, or it would keep its own generator alive
+            task.iterates = iterates(partial(self._solve, replace(task)))
+        with task.running():
+            state.w = next(task.iterates)
+
+    def _solve(self, task: Task, report: Report) -> None:
+        y = 1 - task.y if task.problem.form.reference else task.y
+        estimator = self.estimator(task, 10**9, 0).set_callbacks(_Reporter(task, report))
+        estimator.fit(task.X, y, sample_weight=task.weights)
+
+
+@dataclass
+class _Reporter:
+    task: Task
+    report: Report
+
+    def setup(self, estimator: Any, context: Any) -> None: ...
+
+    def teardown(self, estimator: Any, context: Any) -> None: ...
+
+    def on_fit_task_begin(self, estimator: Any, context: Any) -> None: ...
+
+    def on_fit_task_end(self, estimator: Any, context: Any, *, fitted_estimator: Any = None) -> None:
+        if fitted_estimator is not None and context.parent is not None:
+            self.report(self.task.table(fitted_estimator.coef_, fitted_estimator.intercept_))
+
+
+class SklearnNewtonCG(_Sklearn):
+    name = "sklearn_newton_cg"
+    solver = "newton-cg"
+
+
+class SklearnNewtonCholesky(_Sklearn):
+    name = "sklearn_newton_cholesky"
+    solver = "newton-cholesky"
+    forms_hessian = True
+
+
+class SklearnSAG(_Sklearn):
+    name = "sklearn_sag"
+    solver = "sag"
+    stochastic = True
+
+
+class SklearnSAGA(_Sklearn):
+    name = "sklearn_saga"
+    solver = "saga"
+    stochastic = proximal = True
+
+
+class SklearnLiblinear(_Sklearn):
+    dual: bool = False
+
+    name = "sklearn_liblinear"
+    solver = "liblinear"
+    stochastic = proximal = True
+    softmax = False
+
+    def __post_init__(self) -> None:
+        require_choice("dual", self.dual, (True, False))
+
+    def unsupported(self, problem: Any) -> str | None:
+        return super().unsupported(problem) or penalty_refusal(problem, self.dual, frees_intercept=False)
+
+    def estimator(self, task: Task, budget: int, seed: int) -> Any:
+        estimator = super().estimator(task, budget, seed)
+        estimator.dual = self.dual
+        return estimator
+
+
+class SklearnSGD(_Sklearn):
+    name = "sklearn_sgd"
+    stochastic = proximal = True
+    softmax = False
+
+    def unsupported(self, problem: Any) -> str | None:
+        unpenalised = "its step sizes come from the penalty, and there is none"
+        return super().unsupported(problem) or (None if any(problem.penalty) else unpenalised)
+
+    def estimator(self, task: Task, budget: int, seed: int) -> Any:
+        from sklearn.linear_model import SGDClassifier
+
+        return SGDClassifier(
+            "log_loss",
+            penalty={0.0: "l2", 1.0: "l1"}.get(task.l1_ratio, "elasticnet"),
+            alpha=1 / (task.C * len(task.y)),  # it averages over rows, not over their weights
+            l1_ratio=task.l1_ratio,
+            fit_intercept=task.problem.fit_intercept,
+            tol=None,
+            max_iter=budget,
+            random_state=seed,
+        )
