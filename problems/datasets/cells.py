@@ -3,9 +3,9 @@
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -47,13 +47,14 @@ def parse_number(text: str, mark: str) -> float | None:
     return float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", "."))
 
 
+@lru_cache(maxsize=4096)
 def is_number(text: str) -> bool:
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark under which more cells are numbers. None if they do not tell, as 1,234 does not."""
-    lead = sum((parse_number(text, ",") is None) - (parse_number(text, ".") is None) for text in texts)
+    """The mark under which more distinct cells are numbers. None if they do not tell, as 1,234 does not."""
+    lead = sum((parse_number(text, ",") is None) - (parse_number(text, ".") is None) for text in set(texts))
     return None if lead == 0 else "." if lead > 0 else ","
 
 
@@ -120,19 +121,18 @@ def to_categories(column: pd.Series, notes: list[str]) -> pd.Categorical:
     """Sorted categories (numbers first, by value), each under its commonest spelling."""
     codes, distinct = pd.factorize(column)
     texts = [tidy(cell) for cell in distinct.tolist()]
-    counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes + 1)[1:], strict=True):
-        if text not in MISSING:
-            counts[text] += count
-    usual = {level_key(text): text for text, _ in reversed(counts.most_common())}
-    if merged := [
-        f"{text!r} as {usual[level_key(text)]!r}" for text in counts if usual[level_key(text)] != text
-    ]:
+    spellings = {text: level_key(text) for text in texts if text not in MISSING}
+    usual = {key: text for text, key in spellings.items()}
+    if len(usual) < len(spellings):
+        commonest = np.argsort(-np.bincount(codes + 1)[1:], kind="stable")
+        usual = {spellings[texts[code]]: texts[code] for code in commonest[::-1] if texts[code] in spellings}
+        merged = [f"{text!r} as {usual[key]!r}" for text, key in spellings.items() if usual[key] != text]
         notes.append(f"In {column.name}, read {listing(merged)}.")
     levels = sorted(usual.values(), key=_numbers_first)
-    positions = {level_key(level): position for position, level in enumerate(levels)}
-    recoded = [-1 if text in MISSING else positions[level_key(text)] for text in texts]
-    return pd.Categorical.from_codes(np.array([*recoded, -1], dtype=np.int32)[codes], levels)
+    positions = {spellings[level]: position for position, level in enumerate(levels)}
+    recoded = [positions[spellings[text]] if text in spellings else -1 for text in texts]
+    narrowest = np.min_scalar_type(-len(levels) - 2)
+    return pd.Categorical.from_codes(np.array([*recoded, -1], narrowest).take(codes), levels, validate=False)
 
 
 def _numbers_first(level: str) -> tuple[float, str]:

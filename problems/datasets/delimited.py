@@ -4,7 +4,10 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +16,12 @@ import pandas as pd
 
 from problems.datasets.cells import MISSING, is_number
 from problems.datasets.dataset import default_names
-from problems.datasets.files import read_head, unpacked
+from problems.datasets.files import HEAD_BYTES, read_head, unpacked
 from problems.datasets.layout import Layout, find_layout
 from problems.datasets.table import TARGET_NAMES, Hints, Table, column_names
 from problems.errors import InputError, require_choice
 
+HEAD_ROWS = 5000
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
 _BY_NAME = {name: mark for mark, name in DELIMITERS.items()} | {r"\t": "\t", "point": "."}
 
@@ -28,10 +32,12 @@ class Dialect:
     delimiter: str
     quote: str
     escape: str | None
+    padded: bool  # spaces follow the delimiter; pandas is faster when told that none do
     decimal: str | None
     layout: Layout
 
     def pandas_options(self) -> dict[str, Any]:
+        """For `read_csv`, given a source with no bare CR (a text stream has none)."""
         return {
             "encoding": self.encoding,
             "compression": None,
@@ -41,7 +47,7 @@ class Dialect:
             "decimal": self.decimal or ("," if self.delimiter == ";" else "."),
             "skiprows": self.layout.skip,
             "names": range(self.layout.longest),
-            "skipinitialspace": True,
+            "skipinitialspace": self.padded,
             "skip_blank_lines": False,  # so that row numbers are the file's
             "keep_default_na": False,
             "na_values": MISSING,
@@ -75,10 +81,10 @@ def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
     if not head.strip() or "\0" in head:
         raise InputError("The file is not text, or has NUL bytes." if head.strip() else "The file is empty.")
 
-    lines = [line for line in head.split("\n", 100)[:100] if line.strip() and not line.startswith("#")]
+    lines = [line for line in head.split("\n", 60)[:60] if line.strip() and not line.startswith("#")]
     sample = "\n".join(line[:2000] for line in lines)
     found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else list(DELIMITERS))
-    delimiter = delimiter or (found and found.delimiter)
+    delimiter = delimiter or (found.delimiter if found else None)
     if not delimiter:
         raise InputError("Found no delimiter between columns. If there is one, set dataset.delimiter.")
     quote, escape = (found and found.quotechar) or '"', "\\" if found and found.escapechar == "\\" else None
@@ -89,24 +95,37 @@ def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
         io.StringIO(head), delimiter=delimiter, quotechar=quote, escapechar=escape, skipinitialspace=True
     )
     try:
-        rows = list(reader)
+        rows = list(islice(reader, HEAD_ROWS))
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num}: {error}. Is a quote left open above it?") from error
     target = str(hints.target or "y").casefold()
     layout = find_layout(rows, TARGET_NAMES if is_number(target) else (*TARGET_NAMES, target), hints.header)
-    return Dialect(encoding, delimiter, quote, escape, decimal or layout.decimal, layout)
+    return Dialect(
+        encoding, delimiter, quote, escape, f"{delimiter} " in head, decimal or layout.decimal, layout
+    )
 
 
 def read_delimited(path: Path, hints: Hints) -> Table:
     source = unpacked(path)
-    return parse_delimited(source, find_dialect(*read_head(path, hints.encoding), hints))
+    dialect = find_dialect(*read_head(path, hints.encoding), hints)
+    with source.open("rb") if isinstance(source, Path) else source as file:
+        # pandas loses a row when it skips lines that end in a bare CR, so those are translated for it.
+        has_bare_cr = re.search(rb"\r[^\n]", file.read(HEAD_BYTES))
+        file.seek(0)
+        return parse_delimited(io.TextIOWrapper(file, dialect.encoding) if has_bare_cr else source, dialect)
 
 
 def parse_delimited(source: Any, dialect: Dialect) -> Table:
+    with parse_errors(dialect):
+        return dialect.table(pd.read_csv(source, **dialect.pandas_options()))
+
+
+@contextmanager
+def parse_errors(dialect: Dialect) -> Iterator[None]:
     try:
         # Columns of mixed numbers and text are sorted out, or refused, cell by cell later.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return dialect.table(pd.read_csv(source, **dialect.pandas_options()))
+            yield
     except UnicodeError as error:
         raise InputError(
             f"The file starts as {dialect.encoding} text but does not go on so ({error}). "

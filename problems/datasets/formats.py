@@ -53,7 +53,10 @@ def _read_excel(path: Path, hints: Hints) -> Table:
         names = [sheet.title for sheet in book.worksheets]
         wanted = names if hints.sheet is None else [names[find("sheet", hints.sheet, names)]]
         sheets = {name: _sheet_rows(book[name]) for name in wanted}
-    name = max(sheets, key=lambda name: sum(map(len, sheets[name])))
+    sizes = {name: sum(len(row) for row in rows if len(row) > 1) for name, rows in sheets.items()}
+    name = next(
+        name for name, size in sizes.items() if size >= max(sizes.values()) / 5
+    )  # skips a cover sheet
     rows, width = sheets[name], max(map(len, sheets[name]), default=0)
     require_memory(f"A sheet of {len(rows):,} × {width:,} cells", 32 * len(rows) * width)
     text = io.StringIO()
@@ -63,7 +66,7 @@ def _read_excel(path: Path, hints: Hints) -> Table:
     dialect = find_dialect(head, "utf-8", replace(hints, delimiter=","))
     table = parse_delimited(io.BytesIO(content.encode()), replace(dialect, quote='"', escape=None))
     if len(wanted) > 1:
-        table.notes.append(f"Took the largest of the sheets {listing(names)}; dataset.sheet picks another.")
+        table.notes.append(f"The sheets are {listing(names)}; dataset.sheet picks another.")
     return replace(table, form=f"Excel (sheet {name})")
 
 

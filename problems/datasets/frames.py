@@ -1,6 +1,8 @@
 """From a DataFrame to a matrix: medians and one-hot levels, fitted on training rows and applied to any."""
 
+import warnings
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from scipy import sparse
 
 from problems.datasets.cells import cell_error, level_key, to_categories, to_numbers
 from problems.datasets.limits import require_memory
-from problems.datasets.roles import is_categorical
+from problems.datasets.roles import is_categorical, is_unique
 from problems.datasets.selection import listing
 from problems.datasets.table import column_names
 from problems.errors import InputError
@@ -26,14 +28,13 @@ class Numbers:
     def names(self) -> list[str]:
         return [self.name]
 
-    def cells(self, column: pd.Series, remarks: list[str]) -> tuple[Any, np.ndarray]:
-        """Each row's position among `names`, and its value there."""
+    def values(self, column: pd.Series, filled: list[str]) -> np.ndarray:
         values = column.to_numpy()
         if (missing := np.isnan(values)).any():
             median = np.nanmedian(self.training)
-            remarks.append(f"filled {missing.sum():,} missing in {self.name} with the median, {median:g}")
+            filled.append(f"{self.name} ({missing.sum():,}, with {median:g})")
             values = np.where(missing, median, values)
-        return 0, values
+        return values
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,14 @@ class OneHot:
     def names(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels[self.dropped :]]
 
-    def cells(self, column: pd.Series, remarks: list[str]) -> tuple[Any, np.ndarray]:
+    def positions(self, column: pd.Series, unseen: list[str]) -> np.ndarray:
+        """Each row's place among `names`; negative where it has none."""
         known = {level_key(level): position for position, level in enumerate(self.levels)}
         found = [known.get(level_key(level), -1) for level in (*column.cat.categories, NO_LEVEL)]
-        positions = np.array(found, dtype=np.int32)[column.cat.codes.to_numpy()]
-        if unseen := np.count_nonzero(positions < 0):
-            remarks.append(f"{unseen:,} value(s) of {self.name} are unseen in training, and count as zeros")
-        return np.maximum(positions - self.dropped, 0), positions >= self.dropped
+        positions = np.array(found, dtype=np.int32).take(column.cat.codes.to_numpy())
+        if count := np.count_nonzero(positions < 0):
+            unseen.append(f"{self.name} ({count:,})")
+        return positions - self.dropped
 
 
 @dataclass(frozen=True)
@@ -65,36 +67,62 @@ class Encoding:
 
     def apply(self, frame: pd.DataFrame, notes: list[str], part: str = "training") -> Any:
         """A new matrix: sparse when wide, else dense and stored by columns."""
-        remarks: list[str] = []
-        cells = [column.cells(frame[column.name], remarks) for column in self.columns]
-        if remarks:
-            notes.append(f"In the {part} rows: {'; '.join(remarks)}.")
-        *starts, width = np.cumsum([0, *(len(column.names) for column in self.columns)])
-        rows, is_wide = len(frame), width > max(50, 8 * len(cells))
-        require_memory(f"A matrix of {rows:,} × {width:,}", 16 * rows * (len(cells) if is_wide else width))
-        if is_wide:
-            data, indices = np.empty((rows, len(cells))), np.empty((rows, len(cells)), dtype=np.int32)
-            for slot, (positions, values) in enumerate(cells):
-                data[:, slot], indices[:, slot] = values, starts[slot] + positions
-            X = sparse.csr_matrix(
-                (data.ravel(), indices.ravel(), np.arange(rows + 1) * len(cells)), (rows, width)
+        filled: list[str] = []
+        unseen: list[str] = []
+        cells = [
+            column.values(frame[column.name], filled)
+            if isinstance(column, Numbers)
+            else column.positions(frame[column.name], unseen)
+            for column in self.columns
+        ]
+        if filled:
+            notes.append(
+                f"Filled missing numbers in the {part} rows with the training median: {listing(filled, 50)}."
             )
-            X.eliminate_zeros()
-            return X
-        X = np.zeros((rows, width), order="F")
-        for start, (positions, values) in zip(starts, cells, strict=True):
-            X[np.arange(rows) if np.ndim(positions) else slice(None), start + positions] = values
-        return X
+        if unseen:
+            notes.append(
+                f"Categories of the {part} rows that training lacks count as zeros: {listing(unseen, 50)}."
+            )
+        edges = np.cumsum([0, *(len(column.names) for column in self.columns)])
+        is_wide = edges[-1] > max(50, 8 * len(cells))
+        stored = len(frame) * (len(cells) if is_wide else int(edges[-1]))
+        require_memory(f"A matrix of {len(frame):,} × {edges[-1]:,}", 16 * stored)
+        return _sparse(cells, edges) if is_wide else _dense(cells, edges)
+
+
+def _dense(cells: list[np.ndarray], edges: np.ndarray) -> np.ndarray:
+    columns = np.empty((edges[-1], len(cells[0])))
+    for cell, (start, stop) in zip(cells, pairwise(edges), strict=True):
+        columns[start:stop] = (
+            cell if cell.dtype.kind == "f" else cell == np.arange(stop - start, dtype=cell.dtype)[:, None]
+        )
+    return columns.T
+
+
+def _sparse(cells: list[np.ndarray], edges: np.ndarray) -> Any:
+    rows, slots = len(cells[0]), len(cells)
+    data, indices = np.empty((rows, slots)), np.tile(edges[:-1].astype(np.int32), (rows, 1))
+    for slot, cell in enumerate(cells):
+        if cell.dtype.kind == "f":
+            data[:, slot] = cell
+        else:
+            data[:, slot] = cell >= 0
+            indices[:, slot] += np.maximum(cell, 0)
+    X = sparse.csr_matrix((data.ravel(), indices.ravel(), np.arange(rows + 1) * slots), (rows, edges[-1]))
+    X.eliminate_zeros()
+    return X
 
 
 def fit_encoding(frame: pd.DataFrame, drop_first: bool, notes: list[str]) -> Encoding:
     """`frame` holds the training rows, in columns of floats and of categories."""
+    if not len(frame):
+        raise InputError("The table has no rows of data.")
     columns: list[Numbers | OneHot] = []
     blank = []
     for name, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            counts = np.bincount(column.cat.codes.to_numpy() + 1, minlength=len(column.cat.categories) + 1)
-            levels = column.cat.categories[counts[1:] > 0].tolist() + [NO_LEVEL] * bool(counts[0])
+            codes = np.sort(column.cat.codes.unique())
+            levels = column.cat.categories[codes[codes >= 0]].tolist() + [NO_LEVEL] * bool(codes[0] < 0)
             if len(levels) > 1:
                 columns.append(OneHot(name, levels, int(drop_first)))
                 continue
@@ -118,12 +146,17 @@ def _describe(column: OneHot) -> str:
 
 
 def encode_frame(frame: pd.DataFrame, drop_first: bool = False) -> tuple[Any, list[str]]:
-    """A matrix and its feature names. With nowhere to say so, it drops no identifier and fills no number."""
+    """A matrix and its feature names. Numeric columns stay as an array's would: none dropped or filled."""
     typed: dict[str, Any] = {}
     for name, column in frame.set_axis(column_names(frame.columns), axis=1).items():
-        typed[name] = to_categories(column, []) if is_categorical(column) else to_numbers(column)
-        if isinstance(typed[name], np.ndarray) and (missing := np.isnan(typed[name])).any():
-            raise cell_error(column, missing, "NaN is not allowed; load_dataset(path=frame) fills it in")
+        if not is_categorical(column):
+            typed[name] = to_numbers(column)
+            if (missing := np.isnan(typed[name])).any():
+                raise cell_error(column, missing, "NaN is not allowed; load_dataset(path=frame) fills it in")
+        elif is_unique(column):
+            warnings.warn(f"Left out the column {name!r}: its text identifies each row.", stacklevel=2)
+        else:
+            typed[name] = to_categories(column, [])
     table = pd.DataFrame(typed, copy=False)
     encoding = fit_encoding(table, drop_first, [])
     return encoding.apply(table, []), encoding.names

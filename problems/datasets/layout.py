@@ -88,7 +88,10 @@ def _is_header(row: Row, columns: list[tuple[str, ...]], numeric: list[int], lik
     if len(words) > len(numbers) or any(cell.casefold() in likely for cell in unrepeated):
         return True
     if not numbers:
-        return len(unrepeated) >= _count(row)
+        # In a table of text, a name is a value that its column of categories does not repeat.
+        pairs = zip(row, columns, strict=False)
+        is_new = [column.count(cell) <= 1 for cell, column in pairs if len(set(column)) < len(column)]
+        return 2 * sum(is_new) > len(is_new) or not is_new
     # Names that are numbers: pandas' 0, 1, 2 over fractions, or years beside the name of a few classes.
     whole = all(cell.isdecimal() for cell in numbers)
     has_fractions = sum(not columns[position][0].lstrip("-").isdecimal() for position in numeric) > 1

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import re
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,13 @@ _ROW = re.compile(r"\s*[^\s;:]+(\s+qid:\S+)?\s+\d+:[^\s:,;]+(\s+\d+:|\s*#|\s*$)"
 
 def is_libsvm(head: str) -> bool:
     """Whether most rows that hold more than a label look like `label index:value ...`."""
-    rows = list(islice((line for line in io.StringIO(head) if len(line.partition("#")[0].split()) > 1), 50))
+    rows = [line for line in head[: 2**17].split("\n") if len(line.partition("#")[0].split(None, 1)) > 1][:50]
     return 2 * sum(bool(_ROW.match(row)) for row in rows) >= len(rows) > 0
+
+
+def refuse_table_options(source: str, options: dict[str, Any]) -> None:
+    if given := [key for key, value in options.items() if value is not None and key != "encoding"]:
+        raise InputError(f"dataset.{given[0]} is for tables, and {source} is a LIBSVM file.")
 
 
 def load_libsvm(name: str, path: Path, test_path: Path | None) -> Dataset:
@@ -36,8 +40,8 @@ def load_libsvm(name: str, path: Path, test_path: Path | None) -> Dataset:
         if X_test.shape[1] > width:
             notes.append(f"Left out the test features past index {width - 1}, which no training row has.")
         X_test.resize(X_test.shape[0], width)
-        X_test = _rebase(X_test, base)
-    return Dataset(name, _rebase(X, base), y, X_test=X_test, y_test=y_test, notes=notes)
+        X_test = rebase(X_test, base, width)
+    return Dataset(name, rebase(X, base, width), y, X_test=X_test, y_test=y_test, notes=notes)
 
 
 def parse_lines(lines: list[str], source: str, first_line: int = 1) -> tuple[Any, np.ndarray]:
@@ -84,5 +88,5 @@ def _parse(path: Path) -> Arrays:
     return {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": np.array(X.shape), "y": y}
 
 
-def _rebase(X: Any, base: int) -> Any:
-    return sparse.csr_matrix((X.data, X.indices - base, X.indptr), shape=(X.shape[0], X.shape[1] - base))
+def rebase(X: Any, base: int, width: int) -> Any:
+    return sparse.csr_matrix((X.data, X.indices - base, X.indptr), shape=(X.shape[0], width - base))

@@ -11,7 +11,7 @@ from problems.datasets import selection
 from problems.datasets.builtin import BUILT_IN, load_built_in
 from problems.datasets.dataset import Dataset
 from problems.datasets.files import existing_file, is_text, plain_name, read_head
-from problems.datasets.libsvm import is_libsvm, load_libsvm
+from problems.datasets.libsvm import is_libsvm, load_libsvm, refuse_table_options
 from problems.datasets.limits import require_number
 from problems.datasets.named import NAMED, find_named
 from problems.datasets.scaling import SCALES, fit_scaling
@@ -30,6 +30,7 @@ def load_dataset(
     split_seed: int = 0,
     scale: str | None = None,
     drop_first: bool = False,
+    stream: bool = False,
     **source: Any,
 ) -> Dataset:
     """Load a data set; docs/data.md lists the keys. `source` holds those of tables or of synthetic sets."""
@@ -40,6 +41,14 @@ def load_dataset(
         raise InputError("Give dataset.test_size or dataset.test_path, not both.")
     if test_path and name in ("synthetic", *BUILT_IN):
         raise InputError(f"dataset.test_path is for files; give {name} a dataset.test_size.")
+    if stream or (isinstance(path, str) and path == "-"):
+        from problems.datasets.streaming import load_stream
+
+        held_out = test_size or test_path
+        return load_stream(name, path, held_out, features, classes, scale, drop_first, **source)
+    for key in () if name == "synthetic" else ("chunk_rows", "rows", "columns"):
+        if source.pop(key, None) is not None:
+            raise InputError(f"dataset.{key} is for streams (dataset.stream=true, or dataset.path=-).")
     if name == "synthetic":
         data, classes = make_synthetic(classes=2 if classes is None else classes, **source), None
     elif name in BUILT_IN:
@@ -64,8 +73,7 @@ def _read(name: str, path: Any, test_file: Path | None, features: Any, options: 
     if not hasattr(path, "columns"):
         path = existing_file("path", path)
         if is_text(path) and is_libsvm(read_head(path, options.get("encoding"))[0]):
-            if given := [key for key, value in options.items() if value is not None and key != "encoding"]:
-                raise InputError(f"dataset.{given[0]} is for tables, and {path.name} is a LIBSVM file.")
+            refuse_table_options(path.name, options)
             return load_libsvm(plain_name(path).stem, path, test_file)
 
     from problems.datasets.tables import load_table  # imports pandas
@@ -95,6 +103,8 @@ def _keep_classes(data: Dataset, classes: Any, trusted: bool) -> Dataset:
             data = replace(data, X_test=data.X_test[kept], y_test=data.y_test[kept])
         data = _keep_rows(data, np.isin(data.y, labels))
         data.notes.append(f"Kept the {len(data.y):,} rows of classes {selection.listing(labels)}.")
+    if data.y_test is not None and not len(data.y_test):
+        raise InputError("The test file has no labelled rows of these classes.")
     selection.check_labels(data.y, data.y_test, trusted or bool(wanted))
     return data
 
@@ -116,8 +126,9 @@ def _encode(data: Dataset, drop_first: bool) -> Dataset:
     from problems.datasets.frames import fit_encoding
 
     encoding = fit_encoding(data.X, drop_first, data.notes)
+    X = encoding.apply(data.X, data.notes)
     X_test = None if data.X_test is None else encoding.apply(data.X_test, data.notes, "test")
-    return replace(data, X=encoding.apply(data.X, data.notes), X_test=X_test, features=encoding.names)
+    return replace(data, X=X, X_test=X_test, features=encoding.names)
 
 
 def _scale(data: Dataset, scale: str) -> Dataset:

@@ -41,9 +41,16 @@ def find_named(name: str) -> Path:
 
     url = f"{os.environ.get('LOGITBENCH_MIRROR', COLLECTION).rstrip('/')}/{NAMED[name]}"
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=15)
+    fetch = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=15)
+
+    def download(url: str, draft: str, _: object) -> None:
+        fetch(url, draft, None)
+        with open(draft, "rb") as content:
+            if content.read(100).lstrip().startswith(b"<"):  # a hotel's sign-in page must not be kept as data
+                raise ConnectionError
+
     try:
-        return Path(pooch.retrieve(url, known_hash=None, fname=file, path=downloads, downloader=downloader))
+        return Path(pooch.retrieve(url, known_hash=None, fname=file, path=downloads, downloader=download))
     except OSError as error:  # the errors of `requests` are among these
         raise InputError(
             f"Could not download {name} ({type(error).__name__}). Fetch {url} and save it as "

@@ -44,11 +44,19 @@ def find_roles(table: Table, target: Any, features: Any, categorical: Any, weigh
                 f"Left out identifiers: {', '.join(left_out)}. dataset.features overrides this."
             )
         used = [name for name in used if not reasons.get(name)]
+        if not table.has_header and used[:1] == names[:1] and _looks_like_codes(frame[names[0]]):
+            table.notes.append(f"{names[0]} may be an identifier; dataset.features can leave it out.")
     return Roles(target, weight, used, text)
 
 
 def is_categorical(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype) or not holds_numbers(column)
+
+
+def is_unique(column: pd.Series) -> bool:
+    """Whether nearly every value differs: a few rows may have been saved twice."""
+    first = column.iloc[:1000].dropna()
+    return first.nunique() >= 0.9 * len(first) and column.nunique() > max(3, 0.9 * column.count())
 
 
 def _default_target(table: Table) -> str:
@@ -67,23 +75,29 @@ def _default_target(table: Table) -> str:
 
 def _identifies(column: pd.Series, is_text: bool) -> str | None:
     """Why a column only tells rows apart. In a file sorted by class, such a column leaks the label."""
-    name, first = str(column.name), column.iloc[:1000].dropna()
     if is_text:
-        is_unique = first.nunique() >= 0.9 * len(first) and column.nunique() > max(3, 0.9 * column.count())
-        return "unique text" if is_unique else None
-    if column.dtype.kind not in "iuf" or first.empty or (first.to_numpy(float) % 1).any():
+        return "unique text" if is_unique(column) else None
+    start = _finite_numbers(column.iloc[:1000])
+    if not start.size or (start % 1).any():
         return None
-    if _ID_NAME.search(name):
+    if _ID_NAME.search(str(column.name)):
         return "named as an id"
-    if not first.is_unique:
+    if len(start) < 4 or len(set(start)) < len(start):
         return None
-    values = np.sort(column.dropna().to_numpy(float))
+    values = np.sort(_finite_numbers(column))
     steps = np.diff(values)
-    if len(values) < 4 or steps.min() < 1:
-        return None
-    if _INDEX_NAME.match(name):
+    if steps.min() >= 1 and _INDEX_NAME.match(str(column.name)):
         return "a saved index"
-    is_run = (steps == 1).mean() >= 0.9 and (
-        values[0] in (0, 1) or first.is_monotonic_increasing or len(values) > 50
-    )
-    return "a row counter" if is_run else None
+    # A few shuffled rows may hold consecutive values by chance, unless they start from 0 or 1.
+    is_plain = values[0] in (0, 1) or len(values) > 50 or (np.diff(start) > 0).all()
+    return "a row counter" if is_plain and steps.min() >= 1 and (steps == 1).mean() >= 0.9 else None
+
+
+def _looks_like_codes(column: pd.Series) -> bool:
+    start = _finite_numbers(column.iloc[:1000])
+    return start.size > 0 and start.min() >= 10_000 and not (start % 1).any() and is_unique(column)
+
+
+def _finite_numbers(column: pd.Series) -> np.ndarray:
+    values = pd.to_numeric(column, errors="coerce").to_numpy(np.float64)
+    return values[np.isfinite(values)]

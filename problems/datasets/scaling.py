@@ -31,22 +31,52 @@ class Scaling:
         return X * self.divisor + self.offset
 
 
+@dataclass(frozen=True)
+class Spread:
+    """What a scaling needs to know of each column. The spreads of chunks add up to the whole's."""
+
+    rows: int
+    is_sparse: bool
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def of(cls, X: Any) -> "Spread":
+        low, high = X.min(axis=0), X.max(axis=0)
+        if sparse.issparse(X):
+            low, high = low.toarray().ravel(), high.toarray().ravel()
+        largest = np.maximum(-low, high)
+        return cls(
+            X.shape[0], sparse.issparse(X), low, high, *_moments(X, np.where(largest > 0, largest, 1.0))
+        )
+
+    def __add__(self, other: "Spread") -> "Spread":
+        rows, shift = self.rows + other.rows, other.mean - self.mean
+        ours, theirs = np.sqrt([self.rows / rows, other.rows / rows])
+        deviation = np.hypot.reduce([ours * self.deviation, theirs * other.deviation, ours * theirs * shift])
+        ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Spread(
+            rows, self.is_sparse or other.is_sparse, *ends, self.mean + theirs**2 * shift, deviation
+        )
+
+    def scaling(self, scale: str) -> Scaling:
+        low, high = self.low, self.high
+        if scale == "standard":
+            # Rounding in the mean must not turn a constant column into noise of unit variance.
+            offset, divisor = np.where(low < high, self.mean, low), np.where(low < high, self.deviation, 0.0)
+        elif scale == "minmax":
+            offset, divisor = low, high - low
+        else:
+            offset, divisor = np.zeros_like(low), np.maximum(-low, high)
+        if self.is_sparse:
+            offset = np.zeros_like(low)
+        return Scaling(offset, np.where(divisor > 0, divisor, 1.0))
+
+
 def fit_scaling(X: Any, scale: str) -> Scaling:
-    low, high = X.min(axis=0), X.max(axis=0)
-    if sparse.issparse(X):
-        low, high = low.toarray().ravel(), high.toarray().ravel()
-    largest = np.maximum(-low, high)
-    if scale == "standard":
-        mean, deviation = _moments(X, np.where(largest > 0, largest, 1.0))
-        # Rounding in the mean must not turn a constant column into noise of unit variance.
-        offset, divisor = np.where(low < high, mean, low), np.where(low < high, deviation, 0.0)
-    elif scale == "minmax":
-        offset, divisor = low, high - low
-    else:
-        offset, divisor = np.zeros_like(low), largest
-    if sparse.issparse(X):
-        offset = np.zeros_like(low)
-    return Scaling(offset, np.where(divisor > 0, divisor, 1.0))
+    return Spread.of(X).scaling(scale)
 
 
 def _moments(X: Any, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +89,13 @@ def _moments(X: Any, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         zeros = rows - np.bincount(X.indices, minlength=columns)
         squares = np.bincount(X.indices, (values - mean[X.indices]) ** 2, columns) + zeros * mean**2
     else:
-        blocks = np.array_split(X, X.size // 2**16 + 1)  # temporaries stay in cache
-        mean = sum((block / unit).sum(axis=0) for block in blocks) / rows
-        squares = sum(((block / unit - mean) ** 2).sum(axis=0) for block in blocks)
+        mean, squares, seen = np.zeros(columns), np.zeros(columns), 0
+        for block in np.array_split(X, min(rows, X.size // 2**17 + 1)):  # one trip through memory
+            block = block / unit
+            centre = block.mean(axis=0)
+            block -= centre
+            share = len(block) / (seen + len(block))
+            squares += np.einsum("ij,ij->j", block, block) + (centre - mean) ** 2 * seen * share
+            mean += (centre - mean) * share
+            seen += len(block)
     return mean * unit, np.sqrt(squares / rows) * unit

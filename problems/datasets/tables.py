@@ -32,17 +32,17 @@ def load_table(
     """The result's X is a DataFrame, to be encoded once the training rows are known."""
     hints = Hints(**known)
     name = source.name if isinstance(source, Path) else "table"
-    with _naming(name):
+    with naming(name):
         table = read_table(source, hints) if isinstance(source, Path) else from_frame(source, "a DataFrame")
         _trim(table, name)
         roles = find_roles(table, hints.target, features, categorical, weight)
         X, y, weights = labelled_rows(table, roles)
     table.notes.insert(
-        1, f"The target is {roles.target}" + (f"; the weights are {roles.weight}." if weight else ".")
+        1, f"The target is {roles.target}" + (f"; the weights are {roles.weight}." if roles.weight else ".")
     )
     data = Dataset(plain_name(Path(name)).stem, X, y, weights, notes=table.notes)
     if test_path:
-        with _naming(test_path.name):
+        with naming(test_path.name):
             test = read_table(test_path, hints)
             _trim(test, test_path.name)
             _align(test, table, roles)
@@ -60,8 +60,8 @@ def labelled_rows(table: Table, roles: Roles) -> tuple[pd.DataFrame, np.ndarray,
 
     frame, y = table.frame, typed(table.frame[roles.target])
     if (unlabelled := pd.isna(y)).any():
-        if len(dropped := frame[unlabelled].dropna(how="all")):  # blank rows need no mention
-            table.notes.append(f"Dropped {len(dropped):,} row(s) with no label: {listing(dropped.index, 5)}.")
+        rows = frame.index[unlabelled]
+        table.notes.append(f"Dropped {len(rows):,} row(s) with no label: {listing(rows, 5)}.")
         frame, y = frame[~unlabelled], y[~unlabelled]
     if isinstance(y, pd.Categorical):
         y = np.array(y.categories, dtype=str)[y.codes]
@@ -78,21 +78,34 @@ def labelled_rows(table: Table, roles: Roles) -> tuple[pd.DataFrame, np.ndarray,
 
 
 @contextmanager
-def _naming(file: str) -> Iterator[None]:
+def naming(file: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
-def _trim(table: Table, file: str) -> None:
-    """Drop a closing row of totals, and note what was read."""
-    ending = table.frame.tail(20).dropna(how="all")
+def drop_blank_rows(table: Table) -> None:
+    frame = table.frame
+    if (maybe_blank := frame.index[frame.iloc[:, :1].isna().all(axis=1)]).size:
+        blank = maybe_blank[frame.loc[maybe_blank].isna().all(axis=1)]
+        kept = len(frame) - len(blank)  # blank rows are mostly the last, and a slice is no copy
+        table.frame = frame.iloc[:kept] if frame.index[kept:].equals(blank) else frame.drop(blank)
+
+
+def drop_totals(table: Table) -> None:
+    ending = table.frame.tail(1)
     if len(ending) and tidy(ending.iloc[-1].dropna().iloc[0]).casefold().rstrip(":") in _TOTALS:
         cell = ending.iloc[-1].dropna().head(1)
         if (table.frame[cell.index[0]] == cell.iloc[0]).sum() == 1:  # and so not a category
             table.frame = table.frame.drop(ending.index[-1])
             table.notes.append(f"Dropped the totals in row {ending.index[-1]}.")
+
+
+def _trim(table: Table, file: str) -> None:
+    """Drop blank rows and a closing row of totals, and note what was read."""
+    drop_blank_rows(table)
+    drop_totals(table)
     rows, columns = table.frame.shape
     if not rows or not columns:
         raise InputError("The table has no rows of data.")

@@ -1,1 +1,41 @@
 """Data sets that are never held whole: files read in chunks, standard input, and Parquet on Spark."""
+
+from typing import Any
+
+from problems.datasets.files import existing_file
+from problems.datasets.limits import require_number
+from problems.datasets.named import NAMED, find_named
+from problems.datasets.streaming.dataset import ChunkedDataset
+from problems.errors import InputError
+
+
+def load_stream(
+    name: str,
+    path: Any,
+    held_out: Any,
+    features: Any,
+    classes: Any,
+    scale: str | None,
+    drop_first: bool,
+    chunk_rows: Any = None,
+    rows: Any = None,
+    columns: Any = None,
+    **options: Any,
+) -> ChunkedDataset:
+    from problems.datasets.streaming.file import stream_file  # these import pandas
+    from problems.datasets.streaming.pipe import stream_standard_input
+
+    if name != "file" and name not in NAMED:
+        raise InputError(f"Only files can be streamed, and {name} is made in memory.")
+    if held_out:
+        raise InputError(
+            "A stream has no test rows; the progressive loss of sgd and minibatch stands in for them."
+        )
+    if chunk_rows is not None:
+        chunk_rows = int(require_number("chunk_rows", chunk_rows, 1, whole=True))
+    if str(path) == "-":
+        return stream_standard_input(features, classes, scale, chunk_rows, rows, columns, **options)
+    if rows is not None or columns is not None:
+        raise InputError("dataset.rows and dataset.columns are for standard input; a file's are counted.")
+    known, file = (name, find_named(name)) if name in NAMED else (None, existing_file("path", path))
+    return stream_file(known, file, features, classes, scale, drop_first, chunk_rows, **options)

@@ -1,0 +1,198 @@
+"""Targets, identifiers, missing cells and categories."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from problems import InputError
+from problems.datasets import load_dataset
+from problems.datasets.frames import encode_frame
+
+FEATURES = ["age", "income", "balance", "city=New York", "city=Paris", "city=San Jose"]
+
+
+@pytest.fixture
+def read(load):
+    def read(frame, test=None, **keys):
+        return load(
+            frame.to_csv(index=False), test=None if test is None else test.to_csv(index=False), **keys
+        )
+
+    return read
+
+
+def changed(frame, row, column, value):
+    frame = frame.astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+@pytest.mark.parametrize(("name", "target"), [("CLASS", None), ("left", "Left"), ("left", 0), ("left", "0")])
+def test_target(name, target, frame, read):
+    moved = frame[["label", "age"]].rename(columns={"label": name})
+    assert read(moved, target=target).y.tolist() == frame.label.tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "keys", "message"),
+    [
+        (lambda f: f.rename(columns={"label": "left"}), {}, "Likely columns: left, city"),
+        (lambda f: f.assign(y=f.label), {}, "Likely columns: label, y"),
+        (lambda f: f, {"target": "lable"}, "Did you mean label"),
+        (lambda f: f, {"target": "income"}, "continuous"),
+        (lambda f: f, {"target": "age"}, "continuous"),
+        (lambda f: f.assign(label="yes"), {}, r"single class \(yes\)"),
+        (lambda f: f, {"features": ["age", "label"]}, "cannot also be a feature"),
+        (lambda f: f, {"weight": "balance"}, "column 'balance': a weight cannot"),
+        (lambda f: changed(f, 7, "income", "12o.5"), {}, r"Row 9, column 'income': '12o\.5' is not a number"),
+        (lambda f: changed(f, 0, "age", np.inf), {}, "Row 2, column 'age': infinity"),
+        (lambda f: changed(f, f.index[:20], "income", "unknown"), {}, "'unknown' is not a number"),
+        (lambda f: f.assign(income="$" + f.income.astype(str)), {}, "column 'income'.*not a number"),
+        (lambda f: f[["label"]].assign(id=f.age), {}, "No column is left"),
+    ],
+)
+def test_message_names_the_cause(change, keys, message, frame, read):
+    with pytest.raises(InputError, match=message):
+        read(change(frame), **keys)
+
+
+def test_one_bad_cell_far_down_a_long_file(load):
+    with pytest.raises(InputError, match="Row 600002, column 'a'"):
+        load("a,y\n" + "1.25000,0\n2.50000,1\n" * 300_000 + "oops,1\n")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"name": [f"person {i}" for i in range(60)]},
+        {"n": np.arange(500, 560)},
+        {"n": np.random.default_rng(0).permutation(60)},
+        {"Unnamed: 0": np.arange(60) ** 2},
+        {"customerID": np.arange(60) // 2},
+        {"store id": np.arange(60) % 7},
+    ],
+    ids=str,
+)
+def test_identifiers_are_left_out_unless_asked_for(column, frame, read):
+    (name,) = column
+    table = frame.assign(**column)
+    data = read(table)
+    assert data.features == FEATURES
+    assert any(f"identifiers: {name} (" in note for note in data.notes)
+    assert read(table, features=["age", name]).features[1].startswith(name)
+
+
+def test_measurements_are_not_taken_for_identifiers(frame, read):
+    table = frame.assign(paid=frame.age % 2, time=1_700_000_000 + 3600 * np.arange(60), lipid=frame.balance)
+    assert read(table).features == [*FEATURES, "paid", "time", "lipid"]
+
+
+def test_medians_and_levels_come_from_the_training_rows(load):
+    data = load("a,c,y\n1,u,0\n?,v,1\n3,,0\n8,u,1\n5,u,\n", test="y,C,a\n0,w,NA\n1,v,100\n")
+    assert data.features == ["a", "c=u", "c=v", "c=(missing)"]
+    assert data.X.tolist() == [[1, 1, 0, 0], [3, 0, 1, 0], [3, 0, 0, 1], [8, 1, 0, 0]]
+    assert data.X_test.tolist() == [[3, 0, 0, 0], [100, 0, 1, 0]]
+    for said in ("Dropped 1 row(s) with no label: 6", "a (1, with 3)", "zeros: c (1)", "c (3 levels"):
+        assert said in " ".join(data.notes)
+
+
+def test_held_out_rows_do_not_move_the_median(frame, read):
+    data = read(changed(frame, frame.index[:10], "income", ""), test_size=0.5, features="income")
+    known = data.X[np.isin(data.X, frame.income[10:])]
+    assert pd.Series(data.X[:, 0]).mode()[0] == np.median(np.unique(known))
+
+
+def test_numeric_categories_are_ordered_by_value(load):
+    data = load("rank,y\n10,0\n2,1\n1,0\n2,0\n", categorical="rank", drop_first=True)
+    assert data.features == ["rank=2", "rank=10"]
+    assert data.X.tolist() == [[0, 1], [1, 0], [0, 0], [1, 0]]
+
+
+def test_words_and_codes_that_are_categories_stay_so(load):
+    data = load("gene,y\n" + "AA,None\nAa,Some\naa,None\n" * 3)
+    assert (data.features, set(data.y)) == (["gene=AA", "gene=Aa", "gene=aa"], {"None", "Some"})
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_wide_one_hot_is_sparse(drop_first, read):
+    table = pd.DataFrame({"x": np.arange(600) / 7, "town": [f"t{i % 200:03}" for i in range(600)]})
+    data = read(table.assign(y=np.arange(600) % 2), drop_first=drop_first)
+    assert sparse.issparse(data.X)
+    np.testing.assert_allclose(data.X.toarray(), pd.get_dummies(table, drop_first=drop_first).to_numpy(float))
+
+
+def test_weights_follow_their_rows(frame, read):
+    data = read(frame.assign(w=frame.income), weight="w", test_size=0.25)
+    assert data.features == FEATURES
+    np.testing.assert_array_equal(data.weights, data.X[:, 1])
+
+
+def test_test_file_must_match(frame, read):
+    with pytest.raises(InputError, match=r"lacks the column.*income"):
+        read(frame, frame.drop(columns="income"))
+    with pytest.raises(InputError, match="unseen in training: 'maybe'"):
+        read(frame, changed(frame, 3, "label", "maybe"))
+    with pytest.raises(InputError, match="unseen in training: '0', '1'"):
+        read(frame, frame.assign(label=frame.age % 2))
+
+
+def test_encode_frame(frame):
+    X, names = encode_frame(frame.drop(columns="label"))
+    assert names == FEATURES
+    np.testing.assert_array_equal(X, pd.get_dummies(frame.drop(columns="label")).to_numpy(float))
+    with pytest.warns(UserWarning, match="'name'"):
+        assert encode_frame(frame[["age"]].assign(name=[f"n{i}" for i in range(60)]))[1] == ["age"]
+    with pytest.raises(InputError, match="Row 4, column 'age': NaN"):
+        encode_frame(changed(frame, 4, "age", None))
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "shape", "classes"),
+    [
+        ("tables/SAheart.csv", "chd", (462, 10), 2),
+        ("tables/colon-cancer.dense.txt", 0, (62, 2000), 2),
+        ("tables/horseColicTest.txt", None, (67, 21), 2),
+        ("tables/horseColicTraining.txt", None, (299, 21), 2),
+        ("tables/hsbdemo.csv", "prog", (200, 17), 3),
+        ("tables/testSet.txt", None, (100, 2), 2),
+        ("tables/ucla_binary.csv", "admit", (400, 3), 2),
+        ("files/Raisin_Dataset.xlsx", None, (900, 7), 2),
+        ("files/adult.data", None, (32_561, 108), 2),
+        ("files/adult.test", None, (16_281, 107), 2),
+        ("files/bank-additional.csv", None, (4119, 63), 2),
+        ("files/breast-cancer-wisconsin.data", None, (699, 10), 2),
+        ("files/countries of the world.csv", "Region", (227, 18), 11),
+        ("files/credit-g.arff", None, (1000, 61), 2),
+        ("files/titanic.csv", "Survived", (891, 5 + 2 + 681 + 148 + 4), 2),
+    ],
+)
+def test_public_tables_load_with_at_most_their_target(file, target, shape, classes, shared_data):
+    data = load_dataset(path=shared_data / file, target=target)
+    assert (data.X.shape, len(set(data.y))) == (shape, classes)
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "published", "tolerance"),
+    [
+        (
+            "SAheart.csv",
+            {"target": "chd", "features": ["sbp", "tobacco", "ldl", "famhist", "obesity", "alcohol", "age"]},
+            [-4.130, 0.006, 0.080, 0.185, 0.939, -0.035, 0.001, 0.043],
+            2e-3,
+        ),
+        (
+            "ucla_binary.csv",
+            {"target": "admit", "categorical": "rank"},
+            [-3.989979, 0.002264, 0.804038, -0.675443, -1.340204, -1.551464],
+            2e-6,
+        ),
+    ],
+)
+def test_scaled_tables_give_published_coefficients(file, keys, published, tolerance, shared_data):
+    from sklearn.linear_model import LogisticRegression
+
+    data = load_dataset(path=shared_data / "tables" / file, drop_first=True, **keys)
+    fit = LogisticRegression(C=1e15, solver="newton-cholesky", tol=1e-12).fit(data.X, data.y)
+    coef, intercept = data.original_units(fit.coef_, fit.intercept_)
+    np.testing.assert_allclose([*intercept, *coef[0]], published, atol=tolerance)
