@@ -7,16 +7,21 @@ from typing import Any
 
 from bench.case import Case
 from bench.catalogue import Catalogue, Config, default_config, read_yaml
+from bench.chunked import case_for
 from bench.config import assign, flatten
-from bench.entrant import Entrant, declared_ranges, default_settings
+from bench.entrant import Entrant, build, declared_ranges, default_settings
 from bench.overrides import nearest
 from bench.plan import arrange, first_run
+from bench.provenance import digest
 from bench.results import Results, merge
 from bench.store import Folder, Store, read_folder
 from bench.sweep import execute
 from optimizers import Optimizer
 from problems import InputError, LogisticProblem
 from problems.datasets import Dataset
+from problems.datasets.dataset import default_names
+from problems.datasets.streaming import ChunkedDataset
+from problems.streams import ChunkedProblem
 
 
 def run(problems: Any, optimizers: Any, **settings: Any) -> Results:
@@ -36,7 +41,10 @@ def run(problems: Any, optimizers: Any, **settings: Any) -> Results:
         for index, (name, p) in enumerate(named)
     ]
     catalogue = Catalogue()
-    entrants = [(label, entrant_of(each, catalogue)) for label, each in labels_of(optimizers, "optimizer")]
+    entrants = [
+        (label, entrant_of(each, f"optimizers[{index}]", catalogue))
+        for index, (label, each) in enumerate(labels_of(optimizers, "optimizer"))
+    ]
     runs = [
         first_run(case, entrant, config | {"label": label}) for case in cases for label, entrant in entrants
     ]
@@ -61,7 +69,7 @@ def load(*folders: str | os.PathLike[str]) -> Results:
 
 def configured(settings: dict[str, Any]) -> Config:
     config = default_config()
-    del config["problem"], config["runs"], config["label"]
+    del config["problem"], config["runs"], config["label"], config["spark"]
     keys = {key.removeprefix("stop."): key for key in flatten(config)} | {"trials": "tuning.trials"}
     for name, value in settings.items():
         if name not in keys:
@@ -81,7 +89,13 @@ def labels_of(given: Any, kind: str) -> list[tuple[str | None, Any]]:
     return pairs
 
 
-def case_of(name: str, problem: LogisticProblem) -> Case:
+def case_of(name: str, problem: Any) -> Case:
+    if isinstance(problem, ChunkedProblem):
+        features = problem.feature_names or default_names(problem.n_features)
+        census = problem.census
+        checksum = digest(census.n_rows, census.magnitudes.tobytes(), repr(census.class_totals))
+        chunked = ChunkedDataset(name, type(problem), features, [], checksum)
+        return case_for(chunked, problem, flatten({"problem": problem.settings}))
     if not isinstance(problem, LogisticProblem):
         raise InputError(f"Expected a LogisticProblem(X, y), got {type(problem).__name__}.")
     dataset = Dataset(
@@ -90,21 +104,23 @@ def case_of(name: str, problem: LogisticProblem) -> Case:
     return Case(dataset, problem, flatten({"problem": problem.settings}))
 
 
-def entrant_of(given: Any, catalogue: Catalogue) -> Entrant:
+def entrant_of(given: Any, source: str, catalogue: Catalogue) -> Entrant:
     files = catalogue.files["optimizer"]
     if isinstance(given, str):
         catalogue.require("optimizer", given)
         node = read_yaml(files[given])
         return Entrant.from_config({"_name_": given} | default_settings(node["_target_"]) | node)
     if inspect.isfunction(given):
-        from optimizers.peers.function import FunctionPeer
-
-        return Entrant(given.__name__, given, {}, FunctionPeer(given), declared_ranges(given, {}))
+        return Entrant(given.__name__, source, given, {}, build(given, {}), declared_ranges(given, {}))
     optimizer = given() if inspect.isclass(given) else given
     if not isinstance(optimizer, Optimizer):
         raise InputError(f"Expected an Optimizer, a name or a function, got {given!r}.")
     kind = type(optimizer)
     built_in = optimizer.name in files and kind.__module__.startswith("optimizers.")
     ranges = declared_ranges(kind, read_yaml(files[optimizer.name]).get("tune", {}) if built_in else {})
-    settings = {name: value for name, value in vars(optimizer).items() if not name.startswith("_")}
-    return Entrant(optimizer.name, kind, settings, optimizer, ranges)
+    settings = {
+        name: getattr(optimizer, name)
+        for name in inspect.signature(kind).parameters
+        if hasattr(optimizer, name)
+    }
+    return Entrant(optimizer.name, source, kind, settings, optimizer, ranges)

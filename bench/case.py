@@ -1,5 +1,6 @@
 """A problem as it enters a sweep: its data, its optimum, and how a point on it is scored."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 from bench.provenance import digest, slug
 from bench.reference import Optimum, find_optimum
 from bench.store import Arrays
+from optimizers.driver import Snapshot
 from problems import InputError, LinearModel, LogisticProblem
 from problems.datasets import Dataset, load_dataset
+from problems.datasets.streaming import ChunkedDataset
+from problems.datasets.streaming.spark import load_on_spark
 
 PLOTTED_POINTS = 2000
 
@@ -22,6 +26,10 @@ class Case:
     settings: dict[str, Any]
     """The `dataset.*` and `problem.*` keys that made it."""
     label: str = ""
+
+    @property
+    def survives_fork(self) -> bool:
+        return True
 
     @cached_property
     def key(self) -> str:
@@ -37,27 +45,35 @@ class Case:
         splits = [(self.dataset.X, self.dataset.y), (self.dataset.X_test, self.dataset.y_test)]
         return [(X, np.searchsorted(self.problem.classes, y)) for X, y in splits if X is not None]
 
+    def measure(self, snapshot: Snapshot) -> tuple[float, float]:
+        """The objective, and the norm of the steepest slope."""
+        point = self.problem.evaluate(snapshot.w)
+        slope = self.problem.steepest_slope(point)
+        return point.value, math.sqrt(slope @ slope)
+
+    def scores(self, model: LinearModel) -> list[float]:
+        return [score for X, truth in self.splits for score in accuracy_and_log_loss(model, X, truth)]
+
+    def confusion(self, model: LinearModel) -> np.ndarray:
+        return confusion_matrix(model, *self.splits[-1])
+
     def quality(self, w: np.ndarray) -> list[float]:
         """Accuracy and log-loss on the training rows, the same on the test rows, and the non-zero count."""
         model = self.problem.model(w)
-        scores = [score for X, truth in self.splits for score in accuracy_and_log_loss(model, X, truth)]
-        return [*[*scores, np.nan, np.nan][:4], np.count_nonzero(model.coef)]
+        return [*[*self.scores(model), np.nan, np.nan][:4], float(np.count_nonzero(model.coef))]
 
     def coefficients(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.dataset.original_units(*self.problem.unpack(w))
 
     def model_arrays(self, w: np.ndarray) -> Arrays:
         coef, intercept = self.coefficients(w)
-        X, truth = self.splits[-1]
         classes = self.problem.classes
-        predicted = np.searchsorted(classes, self.problem.model(w).predict(X))
-        confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2)
         return {
             "coef": coef,
             "intercept": intercept,
             "classes": classes.astype(str) if classes.dtype == object else classes,
             "features": self.features,
-            "confusion": confusion.reshape(len(classes), -1),
+            "confusion": self.confusion(self.problem.model(w)),
         }
 
     @cached_property
@@ -93,6 +109,7 @@ class Case:
             "optimum": optimum.value if optimum.kind != "none" else np.nan,
             "optimum_kind": optimum.kind,
             "optimum_reason": optimum.reason,
+            "read_once": problem.read_once,
             "floor": optimum.floor,
             "initial": optimum.initial,
             "condition": problem.condition_number(optimum.w),
@@ -106,14 +123,22 @@ def accuracy_and_log_loss(model: LinearModel, X: Any, truth: np.ndarray) -> tupl
     return right / len(truth), -np.log(of_truth).sum() / len(truth)
 
 
-def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, LogisticProblem]:
+def confusion_matrix(model: LinearModel, X: Any, truth: np.ndarray) -> np.ndarray:
+    count, predicted = len(model.classes), np.searchsorted(model.classes, model.predict(X))
+    return np.bincount(truth * count + predicted, minlength=count**2).reshape(count, count)
+
+
+def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, Any]:
     """`loaded` keeps the data sets, so that a sweep over C reads and holds each of them once."""
     settings = dict(config["problem"])
     source = config["dataset"] | ({"drop_first": True} if settings["penalty"] in ("none", None) else {})
     try:
         if repr(source) not in loaded:
-            loaded[repr(source)] = load_dataset(**source)
+            master = config["spark"]["master"]
+            loaded[repr(source)] = load_on_spark(master, **source) if master else load_dataset(**source)
         data = loaded[repr(source)]
+        if isinstance(data, ChunkedDataset):
+            return data, data.problem(**settings)
         return data, LogisticProblem(data.X, data.y, sample_weight=data.weights, **settings)
     except TypeError as error:
         raise InputError(f"A dataset or problem setting has the wrong type: {error}") from error

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
@@ -32,8 +33,16 @@ def default_config() -> Config:
     return {key: value for key, value in read_yaml(CONFIGS / "config.yaml").items() if key != "defaults"}
 
 
+def search_first(folder: Path) -> None:
+    """Hydra's own --config-dir comes last, where a built-in file of the same name hides the user's."""
+    loader: Any = GlobalHydra.instance().config_loader()
+    path = loader.get_search_path()
+    path.prepend("command-line", f"file://{folder}", anchor=SearchPathQuery(provider="main"))
+    loader.repository.initialize_sources(path)
+
+
 class Catalogue:
-    """The user's folder, if any, comes before the built-in one, so their `sag.yaml` wins."""
+    """The built-in files, and any in the user's --config-dir."""
 
     def __init__(self, config_dir: str | None = None, config_name: str = "config") -> None:
         self.folders = [Path(config_dir).expanduser().resolve(), CONFIGS] if config_dir else [CONFIGS]
@@ -56,11 +65,11 @@ class Catalogue:
     def compose(self, choices: dict[str, str]) -> Config:
         """The configuration with these group choices. Its `hydra` key holds what Hydra itself chose."""
         overrides = [f"{group}='{name}'" for group, name in choices.items()]
-        if len(self.folders) > 1:
-            overrides.append(f"hydra.searchpath=['file://{CONFIGS}']")
         GlobalHydra.instance().clear()
         try:
-            with initialize_config_dir(str(self.folders[0]), version_base="1.3"):
+            with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+                if self.folders[0] != CONFIGS:
+                    search_first(self.folders[0])
                 return as_dict(compose(self.config_name, overrides, return_hydra_config=True))
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
             raise InputError(str(error).partition("\n\nConfig search path")[0]) from None

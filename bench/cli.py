@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so `--help` is instant."""
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -29,7 +31,11 @@ Exit status: 0 done; 1 a run, check or gate failed; 2 bad usage or input; 3 a ga
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        # Imported objects never die, and looking for garbage among them is a third of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     search_user_folder_last()
     options = None if argv and argv[0] in COMMANDS else parser().parse_intermixed_args(argv)
 

@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections import Counter
 from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -72,17 +73,19 @@ def perform(runs: Sequence[Run], address: str) -> Generator[Record, None, None]:
             client.submit(Parcel.perform, parcel, index, pure=False, priority=-index): run
             for index, run in enumerate(runs)
         }
-        slots: Counter[str | None] = Counter()
+        slots = slots_by_host(client)
         for future in distributed.as_completed(futures, loop=client.loop):
-            slots |= slots_by_host(client)
+            run = futures.pop(future)
             try:
                 record, worker = future.result()
-                record.row["sharing"] = max(slots[urlsplit(worker).hostname], 1)
             except distributed.KilledWorker:
-                record = summarise(
-                    futures[future], np.empty((0, 0)), "failed", "every worker that tried it died"
-                )
-            yield record
+                yield summarise(run, np.empty((0, 0)), "failed", "every worker that tried it died")
+            except CancelledError:
+                raise ConnectionError(f"Lost the Dask scheduler at {address}.") from None
+            else:
+                slots |= slots_by_host(client)
+                record.row["sharing"] = max(slots[urlsplit(worker).hostname], 1)
+                yield record
 
 
 def slots_by_host(client: distributed.Client) -> Counter[str | None]:

@@ -19,7 +19,7 @@ from bench.overrides import MAX_RUNS, Choices, nearest, parse
 from problems import InputError
 
 SWEPT_GROUPS = ("optimizer", "dataset")
-WHOLE_SWEEP_KEYS = ("experiment", "workers", "cluster", "out", "report", "figures", "runs")
+WHOLE_SWEEP_KEYS = ("experiment", "workers", "cluster", "spark", "out", "report", "figures", "runs")
 
 Grid = dict[str, Choices]
 
@@ -28,8 +28,8 @@ def configure(overrides: Sequence[str], catalogue: Catalogue | None = None) -> l
     catalogue = catalogue or Catalogue()
     names = {group: list(files) for group, files in catalogue.files.items()}
     typed = parse(overrides, names)
-    for key in WHOLE_SWEEP_KEYS:
-        if key in typed and len(typed[key].values) > 1:
+    for key, choices in typed.items():
+        if key.partition(".")[0] in WHOLE_SWEEP_KEYS and len(choices.values) > 1:
             raise InputError(f"{key} holds for the whole sweep, so it takes one value.")
 
     composer = Composer(catalogue, typed)
@@ -138,6 +138,8 @@ def assign(config: Config, key: str, value: Any, adds: bool = False) -> bool:
         return False
     if isinstance(node.get(leaf), bool) and not isinstance(value, bool):
         raise InputError(f"{key} must be true or false; got {value!r}.")
+    if isinstance(node.get(leaf), dict) and isinstance(value, dict):
+        value = node[leaf] | value
     node[leaf] = deepcopy(value)
     return True
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import NoneType
 from typing import Any, Self
 
 from bench.overrides import nearest
 from optimizers import Optimizer
+from optimizers.peers.function import FunctionPeer
 from problems import InputError
 
 Target = Callable[..., Any]
@@ -21,6 +23,8 @@ Target = Callable[..., Any]
 @dataclass(frozen=True, eq=False)
 class Entrant:
     name: str
+    source: str
+    """Tells it from another of the same name."""
     target: Target
     settings: dict[str, Any]
     optimizer: Optimizer
@@ -32,7 +36,7 @@ class Entrant:
         settings = {key: value for key, value in node.items() if key != "tune" and not key.startswith("_")}
         ranges = declared_ranges(target, node.get("tune", {}))
         free = {key: bounds for key, bounds in ranges.items() if key not in node.get("_fixed_", [])}
-        return cls(node["_name_"], target, settings, build(target, settings), free)
+        return cls(node["_name_"], node["_target_"], target, settings, build(target, settings), free)
 
     def changed(self, settings: dict[str, Any]) -> Self:
         return replace(self, optimizer=build(self.target, self.settings | settings))
@@ -42,17 +46,19 @@ def declared_ranges(target: Target, overrides: Any) -> dict[str, dict[str, Any]]
     """The `tune` attribute of the class, under the YAML's. A null removes one range, or all."""
     if not isinstance(overrides, dict | None):
         raise InputError("optimizer.tune holds search ranges. To tune, say tune=true.")
-    ranges = {} if overrides is None else getattr(target, "tune", {}) | overrides
+    if overrides is None:
+        return {}
+    ranges = dict(getattr(target, "tune", {}))
+    for key, bounds in overrides.items():
+        ranges[key] = ranges.get(key, {}) | bounds if isinstance(bounds, dict) else bounds
     return {key: bounds for key, bounds in ranges.items() if bounds is not None}
 
 
 def build(target: Target, settings: dict[str, Any]) -> Optimizer:
     try:
-        if inspect.isclass(target):
-            return target(**settings)
-        from optimizers.peers.function import FunctionPeer
-
-        return FunctionPeer(target, **settings)
+        return FunctionPeer(target, **settings) if inspect.isfunction(target) else target(**settings)
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
         raise InputError(f"{target.__name__}: {error}") from error
 
@@ -94,8 +100,11 @@ def accepts(dotted: str, setting: str) -> bool:
 
 
 def default_settings(dotted: str) -> dict[str, Any]:
-    """The constructor's defaults that YAML can hold. A function's are left out, as the problem fills some."""
-    if not inspect.isclass(find_target(dotted)):
-        return {}
-    plain = (bool, int, float, str, type(None))
-    return {each.name: each.default for each in parameters(dotted) if type(each.default) in plain}
+    """The settings whose defaults YAML can hold."""
+    if inspect.isfunction(target := find_target(dotted)):
+        defaults = FunctionPeer.defaults(target)
+    else:
+        defaults = {each.name: each.default for each in parameters(dotted)}
+    return {
+        name: value for name, value in defaults.items() if type(value) in (bool, int, float, str, NoneType)
+    }

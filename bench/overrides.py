@@ -18,7 +18,7 @@ MAX_RUNS = 100_000
 PATH_KEYS = {"dataset.path", "dataset.test_path"}
 LIST_KEYS = {"dataset.features", "dataset.classes", "dataset.categorical", "figures"}
 NAME_KEYS = {"dataset.target", "dataset.weight", "problem.reference_class"}
-SINGLE_KEYS = {"out", "label", "cluster"}
+SINGLE_KEYS = {"out", "label", "cluster", "spark.master"}
 
 QUOTED = r"""(?:'(?:\\.|[^'])*'|"(?:\\.|[^"])*")"""
 
@@ -83,8 +83,8 @@ def quoted(text: str) -> str:
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence to append to an error: the valid names most like `name`, or all of them."""
     valid = list(valid)
-    leaf = name.rpartition(".")[2].lower()
-    same_leaf = [other for other in valid if other.rpartition(".")[2].lower() == leaf]
-    if close := same_leaf or get_close_matches(name, valid):
+    leaves = {other: other.rpartition(".")[2].lower() for other in valid}  # problem.C is near to c
+    matches = get_close_matches(name.rpartition(".")[2].lower(), set(leaves.values()))
+    if close := [other for match in matches for other in valid if leaves[other] == match][:3]:
         return f" Did you mean {' or '.join(close)}?"
     return f" Choose from {', '.join(valid)}." if valid else ""

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from bench.case import Case, build_problem
 from bench.catalogue import Config
+from bench.chunked import ChunkedCase, case_for
 from bench.config import WHOLE_SWEEP_KEYS, flatten, require_few_runs
 from bench.entrant import Entrant
 from bench.provenance import digest, slug, to_json
@@ -83,8 +84,9 @@ def plan(configs: Sequence[Config], command: str = "") -> Sweep:
     runs = []
     for config, entrant in zip(configs, entrants, strict=True):
         settings = flatten({key: config[key] for key in ("dataset", "problem")})
+        settings |= flatten({"spark": config["spark"]}) if config["spark"]["master"] else {}
         if repr(settings) not in cases:
-            cases[repr(settings)] = Case(*build_problem(config, loaded), settings)
+            cases[repr(settings)] = case_for(*build_problem(config, loaded), settings)
         runs.append(first_run(cases[repr(settings)], entrant, config))
     return arrange(runs, configs, command)
 
@@ -97,7 +99,7 @@ def first_run(case: Case, entrant: Entrant, config: Config) -> Run:
 
     require_choice("init", config["init"], ("zeros", "ones", "random"))
     elsewhere = ("dataset", "problem", "optimizer", "seed", "repeats", *WHOLE_SWEEP_KEYS)
-    settings = {"optimizer": entrant.name, "target": f"{entrant.target.__module__}.{entrant.target.__name__}"}
+    settings = {"optimizer": entrant.name, "target": entrant.source}
     settings |= flatten(
         {"optimizer": entrant.settings | ({"tune": entrant.ranges} if config["tune"] else {})}
     )
@@ -134,6 +136,14 @@ def arrange(firsts: Sequence[Run], configs: Sequence[Config], command: str) -> S
     """Label and repeat the runs. Optimizers take turns, so that drift in the machine hits all alike."""
     config = configs[0] | {"workers": checked_number("workers", configs[0]["workers"], 0, int)}
     repeats = [checked_number("repeats", each["repeats"], 1, int) for each in configs]
+    if config["cluster"] and any(isinstance(run.case, ChunkedCase) for run in firsts):
+        raise InputError("cluster= sends its workers the data, which a stream or Spark does not hold.")
+    if not all(run.case.survives_fork for run in firsts):
+        config["workers"] = 0
+    if any(run.case.problem.read_once for run in firsts):
+        if len(firsts) > 1 or config["tune"]:
+            raise InputError("Standard input feeds one run. To sweep or tune, save it and stream the file.")
+        repeats = [1]
     require_few_runs(sum(repeats) + sum({run.entry: run.trials for run in firsts}.values()))
     stride = max(run.seed for run in firsts) - min(run.seed for run in firsts) + 1  # keeps swept seeds apart
     turns: dict[Case, list[tuple[int, Run]]] = defaultdict(list)

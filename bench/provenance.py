@@ -52,7 +52,7 @@ def users_code(targets: Iterable[Any]) -> str:
             path = getattr(sys.modules.get(part.__module__), "__file__", None)
             if path is None or not os.path.isfile(path):
                 return uuid.uuid4().hex  # typed into a notebook: nothing shows that it is unchanged
-            paths |= {Path(path), *local_modules(Path(path).parent)}
+            paths |= {Path(path), *local_modules(Path(path).parents[part.__module__.count(".")])}
     return digest(*(path.read_bytes() for path in sorted(paths)))
 
 
@@ -63,7 +63,8 @@ def local_modules(folder: Path) -> list[Path]:
     return [
         Path(file)
         for name, file in files.items()
-        if isinstance(file, str) and file.startswith(f"{folder}{os.sep}") and "site-packages" not in file
+        if isinstance(file, str) and file.startswith(f"{folder}{os.sep}")
+        if "site-packages" not in file and not file.startswith(os.path.dirname(os.__file__))
         if name.partition(".")[0] not in (*OUR_PACKAGES, "__main__") and os.path.isfile(file)
     ]
 

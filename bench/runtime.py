@@ -15,7 +15,10 @@ GRACE_SECONDS = 5.0
 
 
 def pinned_threads(count: int) -> AbstractContextManager[Any]:
-    return thread_pools(len(sys.modules)).limit(limits=count)
+    """Pools that already have this size are left alone: in a fork, resizing one starts threads that spin."""
+    pools = thread_pools(len(sys.modules))
+    others = [pool.filepath for pool in pools.lib_controllers if pool.num_threads != count]
+    return pools.select(filepath=others).limit(limits=count)
 
 
 @lru_cache(maxsize=1)

@@ -28,6 +28,7 @@ from problems import InputError
 
 FORMAT = 1
 MANIFEST, JOURNAL, LOCK, PARTIAL = "manifest.json", ".journal", ".lock", ".partial"
+HARMLESS = {LOCK, PARTIAL, ".DS_Store", ".gitkeep"}
 
 Arrays = dict[str, np.ndarray]
 Manifest = dict[str, Any]
@@ -111,7 +112,7 @@ class Folder(Store):
             print(f"Resuming {self.path}: {len(self.records)} runs are done.", file=sys.stderr)
 
     def require_ours(self, manifest: Manifest) -> None:
-        if not self.path.exists() or all(path.name in (LOCK, PARTIAL) for path in self.path.iterdir()):
+        if not self.path.exists() or {path.name for path in self.path.iterdir()} <= HARMLESS:
             return
         if not (self.path / MANIFEST).exists():
             raise InputError(f"{self.path} holds files that are not results. Choose a new or empty out=.")

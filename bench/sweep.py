@@ -15,7 +15,7 @@ from bench.plan import Run, Sweep, plan
 from bench.results import Results
 from bench.runtime import CompileNotice, pinned_threads
 from bench.store import FORMAT, Record, Store
-from bench.tuning import tune
+from bench.tuning import plan_searches, tune
 
 
 def run_overrides(overrides: Sequence[str]) -> Results:
@@ -24,6 +24,7 @@ def run_overrides(overrides: Sequence[str]) -> Results:
 
 
 def execute(sweep: Sweep, store: Store) -> Results:
+    searches = plan_searches(sweep.runs)
     manifest = describe(sweep)
     store.claim(manifest)
     # No refresh thread and no redirection: neither would survive a fork.
@@ -57,18 +58,18 @@ def execute(sweep: Sweep, store: Store) -> Results:
             bars.remove_task(bar)
         return [store.records[run.id] for run in runs]
 
-    with bars, event.install_listener("numba:compile", CompileNotice()):
+    # One thread gives the same optimum, to the last bit, on every resume. Each run then pins its own count.
+    with bars, pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
         bar = bars.add_task("Optima", total=len(sweep.cases))
-        with pinned_threads(1):  # the same optimum, to the last bit, on every resume
-            for case in sweep.cases:
-                manifest["problems"][case.label] = case.description()
-                store.add_arrays(f"problems/{case.key}", case.arrays())
-                bars.update(bar, advance=1, refresh=True)
+        for case in sweep.cases:
+            manifest["problems"][case.label] = case.description()
+            store.add_arrays(f"problems/{case.key}", case.arrays())
+            bars.update(bar, advance=1, refresh=True)
         bars.remove_task(bar)
         store.add_manifest(manifest)
-        runs, trials = tune(sweep.runs, lambda trials: perform(trials, "Tuning"))
+        runs = tune(sweep.runs, searches, lambda trials: perform(trials, "Tuning"))
         records = perform(runs, "Runs")
-    return store.conclude(records, trials)
+    return store.conclude(records, [row for search in searches for row in search.rows()])
 
 
 def describe(sweep: Sweep) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from bench.provenance import to_json
 CURVE_COLUMNS = (
     *("iteration", "passes", "seconds", "objective", "suboptimality", "grad_norm"),
     *("accuracy", "log_loss", "test_accuracy", "test_log_loss", "nonzeros"),
+    *("progressive_loss", "rounds"),
 )
 CURVE_KEYS = ["run_id", "dataset", "optimizer", "seed"]
 ALWAYS_TEXT = (
@@ -73,7 +74,6 @@ def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
         dtype=dict.fromkeys(names[is_text], str),
         keep_default_na=False,
         na_values={name: [""] for name in names[~is_text]},
-        float_precision="round_trip",
     )
     return frame.assign(**{name: substitute("^'", "", frame[name]) for name in names[is_text]})
 

@@ -5,15 +5,18 @@ import platform
 import sys
 import traceback
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 
+from bench.chunked import OnlineCase
 from bench.plan import Run
 from bench.provenance import to_json
 from bench.runtime import Watchdog, pinned_threads
 from bench.store import Record
 from bench.tables import CURVE_COLUMNS
 from optimizers.driver import Outcome, Snapshot, drive
+from problems import InputError
 
 DIVERGED = 1e10
 """How many times its first value the objective may reach. Noisy methods come back from far above it."""
@@ -53,8 +56,10 @@ class Judge:
     def __call__(self, snapshot: Snapshot) -> tuple[str, str] | None:
         self.watchdog.feed()
         case, stop, w = self.run.case, self.run.stop, snapshot.w
-        point = case.problem.evaluate(w)
-        objective, gradient = point.value, case.problem.steepest_slope(point)
+        if case.problem.read_once and not snapshot.iteration:
+            return None  # no row has been scored yet
+        at_scale = [snapshot.state.progressive_loss, case.problem.rounds]  # before scoring spends rounds
+        objective, grad_norm = case.measure(snapshot)
         if not np.isfinite(objective):
             return "diverged", "the objective is not finite"
         if not self.iterates:
@@ -65,7 +70,7 @@ class Judge:
         suboptimality = case.optimum.suboptimality(objective) if has_optimum else np.nan
         quality = case.quality(w) if self.run.trial is None else [np.nan] * 5
         progress = [snapshot.iteration, snapshot.passes, snapshot.seconds]
-        self.curve.append([*progress, objective, suboptimality, np.sqrt(gradient @ gradient), *quality])
+        self.curve.append([*progress, objective, suboptimality, grad_norm, *quality, *at_scale])
 
         if has_optimum and case.optimum.reached(objective, stop.tol):
             return "converged", ""
@@ -88,6 +93,8 @@ class Tracer:
     def trace(self, run: Run) -> Record:
         self.curve.clear()
         with self.watchdog.watching(run.stop.max_seconds), np.errstate(all="ignore"):
+            if isinstance(run.case, OnlineCase):
+                return self.trace_once(run, run.case)
             if run.entry not in self.warm:
                 self.drive(run, max_iter=min(run.stop.max_iter, 2), max_seconds=min(run.stop.max_seconds, 1))
                 self.warm.add(run.entry)
@@ -99,6 +106,16 @@ class Tracer:
             if run.peak_memory and judge.iterates and not run.entrant.optimizer.restarts:
                 record.row["peak_bytes"] = self.peak_bytes(run, outcome.iterations)
         return record
+
+    def trace_once(self, run: Run, case: OnlineCase) -> Record:
+        """Rows that arrive once cannot be spent on a warm-up, and bad ones show only as they are read."""
+        self.drive(replace(run, case=case.rehearsal()), max_iter=1, max_seconds=1)
+        judge, outcome = self.drive(run, run.stop.max_iter, run.stop.max_seconds)
+        if isinstance(outcome.error, InputError):
+            raise outcome.error
+        if outcome.status == "stalled" and case.problem.has_ended:
+            outcome = outcome._replace(status="max_iter")
+        return conclude(run, self.curve.points(), outcome, judge)
 
     def drive(self, run: Run, max_iter: int, max_seconds: float) -> tuple[Judge, Outcome]:
         judge = Judge(run, self.curve, self.watchdog)
@@ -136,7 +153,8 @@ def start(run: Run) -> np.ndarray | None:
 
 def conclude(run: Run, points: np.ndarray, outcome: Outcome, judge: Judge) -> Record:
     status, reason = outcome.status, outcome.reason
-    if run.case.optimum.kind == "none" and status in ("max_iter", "timeout", "stalled"):
+    lacks_optimum = run.case.optimum.kind == "none" and not run.case.problem.read_once
+    if lacks_optimum and status in ("max_iter", "timeout", "stalled"):
         status, reason = "no_optimum", run.case.optimum.reason
     if outcome.error is not None and run.trial is None:
         print(f"{run.label} failed on {run.case.label}:", file=sys.stderr)
@@ -167,7 +185,7 @@ def summarise(run: Run, points: np.ndarray, status: str, reason: str) -> Record:
         "iterations": int(last["iteration"]),
         **{name: last[name] for name in ("passes", "seconds", "objective")},
         "optimum": optimum.value if optimum.kind != "none" else np.nan,
-        **{name: last[name] for name in ("suboptimality", *CURVE_COLUMNS[-5:])},
+        **{name: last[name] for name in ("suboptimality", *CURVE_COLUMNS[CURVE_COLUMNS.index("accuracy") :])},
         "problem": run.case.label,
         "label": run.label,
         "tol": run.stop.tol,

@@ -21,6 +21,7 @@ SPENT_AFTER_ROUND = (0.5, 0.75, 1.0)
 EXTENSION = 0.5
 """How far a round reaches past an edge, as a share of the declared range."""
 
+CUT_SHORT = ("max_iter", "timeout", "no_optimum")
 ITERATION, PASSES, OBJECTIVE = map(CURVE_COLUMNS.index, ("iteration", "passes", "objective"))
 
 
@@ -133,10 +134,12 @@ class Search:
         counted = not any(np.isnan(record.row["passes"]) for record in self.records)
         work = PASSES if counted else ITERATION
         statuses = [record.row["status"] for record in self.records]
-        cut_short = [
-            c for c, s in zip(curves, statuses, strict=True) if s in ("max_iter", "timeout") and len(c) > 1
-        ]
-        budget = min((curve[-1, work] for curve in cut_short), default=inf)
+        ends = (
+            curve[-1, work]
+            for curve, status in zip(curves, statuses, strict=True)
+            if status in CUT_SHORT and len(curve) > 1
+        )
+        budget = min(ends, default=inf)
 
         def score(index: int) -> tuple[float, ...]:
             curve, status = curves[index], statuses[index]
@@ -160,19 +163,20 @@ class Search:
         ]
 
 
-def tune(
-    runs: Sequence[Run], perform: Callable[[Sequence[Run]], list[Record]]
-) -> tuple[list[Run], list[dict[str, Any]]]:
-    """The runs with their winning settings, and a row for each trial."""
+def plan_searches(runs: Sequence[Run]) -> list[Search]:
     unused_seed = max(run.seed for run in runs) + 1
-    entries = {run.entry: run for run in runs if run.trials}
-    searches = {entry: Search(run, unused_seed) for entry, run in entries.items()}
+    return [Search(run, unused_seed) for run in {run.entry: run for run in runs if run.trials}.values()]
+
+
+def tune(
+    runs: Sequence[Run], searches: Sequence[Search], perform: Callable[[Sequence[Run]], list[Record]]
+) -> list[Run]:
+    """The runs with their winning settings. All searches take each round together, to keep workers busy."""
     for share in SPENT_AFTER_ROUND:
-        for search in searches.values():
+        for search in searches:
             search.propose(max(round(share * search.run.trials), len(search.trials)))
-        records = iter(perform([trial for search in searches.values() for trial in search.trials]))
-        for search in searches.values():
+        records = iter(perform([trial for search in searches for trial in search.trials]))
+        for search in searches:
             search.records = [next(records) for _ in search.trials]
-    winners = {entry: search.trials[search.ranking()[0]].tuned for entry, search in searches.items()}
-    tuned = [run.tuned_to(winners[run.entry]) if run.trials else run for run in runs]
-    return tuned, [row for search in searches.values() for row in search.rows()]
+    winners = {search.run.entry: search.trials[search.ranking()[0]].tuned for search in searches}
+    return [run.tuned_to(winners[run.entry]) if run.trials else run for run in runs]

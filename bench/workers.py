@@ -4,9 +4,11 @@ A fork also inherits the imports, the loaded kernels and any class defined in a 
 """
 
 import ctypes
+import gc
 import os
 import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections import deque
@@ -21,6 +23,7 @@ from bench.store import Record
 from bench.trace import Curve, Tracer, summarise
 
 PR_SET_PDEATHSIG = 1
+FORKING = threading.Lock()  # a pipe that leaked into another thread's fork would hide a crash
 
 
 class Worker:
@@ -64,19 +67,21 @@ class Worker:
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
     def fork(self) -> None:
-        self.pipe, far_end = Pipe()
         flush()
-        with warnings.catch_warnings():
+        with FORKING, warnings.catch_warnings():
             # Python warns of forking beside threads. BLAS's are fork-safe, and the watchdog ends a deadlock.
             warnings.simplefilter("ignore", DeprecationWarning)
+            self.pipe, far_end = Pipe()
             self.pid = os.fork()
+            if self.pid:
+                far_end.close()
         if not self.pid:
             self.serve(far_end)
-        far_end.close()
 
     def serve(self, pipe: Connection) -> NoReturn:
         try:
             self.pipe.close()
+            gc.freeze()  # or a collection would walk, and so copy, all the parent's objects on the clock
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)

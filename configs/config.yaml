@@ -38,6 +38,8 @@ label: null                 # replaces the optimizer's name in tables and figure
 # These hold for the whole sweep.
 workers: 1                  # 0 stays in this process, for a debugger
 cluster: null               # a Dask scheduler, as tcp://host:8786
+spark:
+  master: null              # local[2], or a cluster's address
 out: null                   # a new folder under results/
 report: true
 figures: []

@@ -1,0 +1,155 @@
+import csv
+import random
+import resource
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import bench
+from bench import tables
+from bench.store import Folder
+from optimizers import GD
+from problems import InputError, LogisticProblem
+from problems.datasets import load_dataset
+
+LOGGED = "optimizer=mine.Logged repeats=4 stop.max_iter=8"
+AWKWARD = [
+    "=1+1",
+    "+1",
+    "-x",
+    "@a",
+    " =1",
+    "'q",
+    "NA",
+    "007",
+    "1e3",
+    "True",
+    "../x",
+    "<script>",
+    'a,"b"\r\nc',
+    "数据",
+]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_resuming_does_only_what_is_missing(cli, assert_same_tables):
+    cli(LOGGED)
+    whole = bench.load("out")
+    first, second, third, _ = Path("out/.journal").read_bytes().splitlines(keepends=True)
+    Path("out/.journal").write_bytes(first + second + third[:-1])  # as a crash in mid-write leaves it
+    Path("seeds").unlink()
+    assert cli(LOGGED) == 0
+    assert cli(f"{LOGGED} workers=2") == 0
+    assert Path("seeds").read_text().split() == ["2", "3"]
+    assert_same_tables(whole, bench.load("out"))
+
+
+def test_a_full_disk_loses_nothing(cli, spawn, assert_same_tables):
+    sweep = "optimizer=gd repeats=9 stop.max_iter=40 report=false"
+    limited = (
+        f"import resource as r; r.setrlimit({resource.RLIMIT_FSIZE}, (30_000, 30_000)); import bench.__main__"
+    )
+    cli(f"{sweep} out=whole")
+    assert spawn("-B", "-c", limited, *sweep.split(), "out=out").wait() == 2
+    assert 0 < len(bench.load("out").runs) < 9
+    assert cli(sweep) == 0
+    assert_same_tables(bench.load("whole"), bench.load("out"))
+
+
+@pytest.mark.parametrize("changed", ["settings", "data", "code"])
+def test_other_runs_are_never_mixed_in(cli, capsys, changed):
+    data = load_dataset("iris")
+    np.savez("flowers.npz", X=data.X, y=data.y)
+    sweep = "optimizer=mine.Plain stop.max_iter=3 dataset=file dataset.path=flowers.npz"
+    assert cli(sweep) == 0
+    before = contents("out")
+    if changed == "data":
+        np.savez("flowers.npz", X=data.X[1:], y=data.y[1:])
+    if changed == "code":
+        Path("mine.py").write_text(Path("mine.py").read_text().replace("state.w -=", "state.w +="))
+    assert cli(sweep + " stop.tol=0.1" * (changed == "settings")) == 2
+    assert f"made with other {changed}." in capsys.readouterr().err
+    assert contents("out") == before
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
+def test_a_strangers_folder_is_left_alone(cli, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("{}")
+    assert cli("optimizer=gd") == 2
+    assert contents("out") == {Path("out", name): b"{}"}
+
+
+def test_a_folder_has_one_writer(cli, spawn, wait_for, capsys):
+    spawn("-m", "bench", "optimizer=mine.Hangs", "repeats=1", "out=out")
+    wait_for(Path("hung").exists)
+    assert cli("optimizer=mine.Hangs") == 2
+    assert "Another command" in capsys.readouterr().err
+
+
+def test_default_folders_never_collide():
+    with Folder(None) as first, Folder(None) as second:
+        first.claim({})
+        second.claim({})
+    assert first.path != second.path
+
+
+def test_names_stay_text_and_come_back_unchanged(user_folder):
+    data = load_dataset("iris")
+    problems = dict.fromkeys(AWKWARD, LogisticProblem(data.X, data.y))
+    made = bench.run(problems, {"=cmd()": GD()}, max_iter=1, repeats=1, out="out", report=False)
+    read = bench.load("out")
+    assert list(read.runs.dataset) == AWKWARD
+    pd.testing.assert_frame_equal(made.runs, read.runs, check_exact=True)
+    pd.testing.assert_frame_equal(made.curves, read.curves, check_exact=True)
+    with open("out/runs.csv", newline="", encoding="utf-8") as file:
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row)
+    assert len(list(Path("out/models").iterdir())) == len(AWKWARD)
+    assert {path.name for path in user_folder.iterdir()} == {"mine.py", "out"}
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.text("='+-@ \t\r\n\",a1"), st.floats()), min_size=1))
+def test_csv_round_trips(cells):
+    frame = tables.table([{"text": text, "number": number} for text, number in cells])
+    Path("table.csv").write_bytes(tables.to_csv(frame))
+    pd.testing.assert_frame_equal(frame, tables.read_csv(Path("table.csv"), ["text"]), check_exact=True)
+
+
+def test_reading_never_unpickles_or_leaves_the_folder(cli):
+    cli("optimizer=gd stop.max_iter=1")
+    np.savez("out/models/pickled.npz", coef=np.array([print], dtype=object))
+    np.savez("outside.npz", coef=[1])
+    arrays = bench.load("out").arrays
+    with pytest.raises(InputError, match="plain arrays"):
+        arrays["models/pickled"]
+    assert "models/../../outside" not in arrays
+
+
+@pytest.mark.slow
+def test_a_sweep_killed_at_twenty_moments_ends_with_the_same_tables(spawn, wait_for, assert_same_tables):
+    sweep = "optimizer=sag,mine.Slow problem.C=0.1,1 tune=true tuning.trials=6 stop.max_iter=8 repeats=50"
+    command = ["-m", "bench", *sweep.split(), "report=false", "workers=2"]
+    assert spawn(*command, "out=whole").wait() == 0
+    moments, manifest = random.Random(0), Path("out/manifest.json")
+
+    def written():
+        return manifest.exists() and manifest.stat().st_mtime_ns
+
+    for _ in range(20):
+        before, process = written(), spawn(*command, "out=out")
+        wait_for(lambda before=before: written() != before)
+        time.sleep(moments.uniform(0, 0.15))
+        process.kill()
+        assert process.wait() == -9
+    assert spawn(*command, "out=out").wait() == 0
+    assert_same_tables(bench.load("whole"), bench.load("out"))
+    assert bench.load("whole").arrays.keys() == bench.load("out").arrays.keys()
