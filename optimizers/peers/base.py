@@ -32,7 +32,7 @@ class Task:
     X: Any
     y: Any  # class indices
     weights: Floats | None
-    pools: ThreadpoolController
+    pools: ThreadpoolController  # those whose size is not `threads`
     threads: int
     iterates: Iterator[Floats] | None = None  # of a solver that is traced through its callback
 
@@ -104,7 +104,7 @@ class Peer(Optimizer):
     def prepare(self, problem: LogisticProblem) -> Task:
         allowed = threads._allowed()  # before the import, which may bring a BLAS of its own
         importlib.import_module(self.module)
-        X = problem.block.rows.array().astype(np.float64, copy=False)
+        X: Any = problem.block.rows.array().astype(np.float64, copy=False)
         if scipy.sparse.issparse(X):  # rebuilt, for the 32-bit indices that the libraries insist on
             X = scipy.sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True)
             X.sum_duplicates()
@@ -141,8 +141,12 @@ class Peer(Optimizer):
 
 
 def task_for(problem: LogisticProblem, X: Any, allowed: int) -> Task:
+    pools = ThreadpoolController()
+    pools = pools.select(
+        filepath=[pool["filepath"] for pool in pools.info() if pool["num_threads"] != allowed]
+    )
     labels = problem.block.labels.astype(np.int64)
-    return Task(problem, X, labels, row_weights(problem), ThreadpoolController(), allowed)
+    return Task(problem, X, labels, row_weights(problem), pools, allowed)
 
 
 def row_weights(problem: LogisticProblem) -> Floats | None:

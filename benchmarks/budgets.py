@@ -1,0 +1,155 @@
+"""Finding, off the clock, the smallest budget at which each outside solver reaches the target.
+
+Every trial fit runs on one thread in a child process, which dies when it has used too much processor
+time. Trials are remembered on disk, so a search is made once, and an interrupted one resumes.
+"""
+
+import hashlib
+import json
+import math
+import multiprocessing
+import platform
+import signal
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.reference import Optimum
+from benchmarks.timing import TARGET
+from optimizers.peers.base import TIGHT, Peer, tolerance
+from problems import LogisticProblem
+from problems.arrays import Floats
+from problems.datasets.cache import cache_folder
+
+_PACKAGES = ("scikit-learn", "liblinear-official", "cyanure", "glum", "skglm")
+_OVERRUN = 1.3  # how far past its allowance a trial may run before it is killed
+
+
+class Entry(NamedTuple):
+    """A peer, as it enters one problem."""
+
+    peer: Peer
+    bias: float | None = None  # a constant column in place of the intercept; the larger, the less penalised
+
+    def __str__(self) -> str:
+        settings = [key if value is True else value for key, value in vars(self.peer).items() if value]
+        return " ".join([self.peer.name, *settings, *([f"bias={self.bias:g}"] if self.bias else [])])
+
+    def fits(self, problem: LogisticProblem) -> bool:
+        if self.bias:
+            return problem.fit_intercept and not self.peer.unsupported(self._posed(_corner(problem)))
+        return not self.peer.unsupported(problem)
+
+    def fitter(self, problem: LogisticProblem) -> Callable[[int], Floats]:
+        """From a budget to a point of `problem`, with the peer's layout made beforehand."""
+        task = self.peer.prepare(self._posed(problem))
+
+        def fit(budget: int) -> Floats:
+            with task.running():
+                w = self.peer.solution(task, budget, seed=0)
+            if self.bias:
+                w[-1] *= self.bias
+            return w
+
+        return fit
+
+    def warm_up(self, problem: LogisticProblem) -> None:
+        """Import and compile."""
+        self.fitter(_corner(problem))(2)
+
+    def _posed(self, problem: LogisticProblem) -> LogisticProblem:
+        settings: dict[str, Any] = problem.settings | {"intercept_scaling": self.bias}
+        return LogisticProblem(problem.X, problem.y, **settings) if self.bias else problem
+
+
+def _corner(problem: LogisticProblem) -> LogisticProblem:
+    """A small problem of the same kind."""
+    X = problem.X[:60, :20].copy()
+    return LogisticProblem(X, np.resize(problem.classes, X.shape[0]), **problem.settings)
+
+
+class Trial(NamedTuple):
+    seconds: float
+    objective: float | None  # None if it was killed
+
+
+class Search:
+    def __init__(self, name: str, problem: LogisticProblem, optimum: Optimum) -> None:
+        self.problem, self.optimum = problem, optimum
+        self.path = cache_folder() / "race" / f"{name}-{_fingerprint(optimum)}.json"
+        self.trials = json.loads(self.path.read_text()) if self.path.exists() else {}
+
+    def reached(self, objective: float | None) -> bool:
+        return objective is not None and self.optimum.reached(objective, TARGET)
+
+    def smallest_budget(self, entry: Entry, allowance: float) -> tuple[int, float] | None:
+        """To within 3%, with its seconds; None once a fit has taken `allowance` and still falls short."""
+        short, enough, found, before = 0, math.inf, None, None  # `enough` reached the target or was killed
+        budget = 2
+        while enough - short > max(1, 0.03 * short):
+            seconds, objective = self.trial(entry, budget, allowance)
+            if objective is None:
+                enough = budget
+            elif self.reached(objective):
+                enough, found = budget, (budget, seconds)
+            elif not found and (seconds > allowance or _is_spent(entry, budget, objective == before)):
+                return None
+            else:
+                short, before = budget, objective
+            if enough < math.inf:
+                budget = int(short + enough + 1) // 2
+            elif entry.peer.by_tolerance:
+                budget += 2
+            else:
+                budget = math.ceil(budget * min(3, 1.1 * allowance / seconds))
+        return found
+
+    def trial(self, entry: Entry, budget: int, allowance: float) -> Trial:
+        known = self.trials.get(key := f"{entry} {budget}")
+        if known is None or (known[1] is None and known[0] < allowance):
+            self.trials[key] = self.measure(entry, budget, _OVERRUN * allowance + 0.1)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_text(json.dumps(self.trials, indent=0))
+        return Trial(*self.trials[key])
+
+    def measure(self, entry: Entry, budget: int, limit: float) -> Trial:
+        context = multiprocessing.get_context("fork")
+        receiver, sender = context.Pipe(duplex=False)
+        entry.warm_up(self.problem)
+        with threadpool_limits(1):
+            child = context.Process(target=self._child, args=(entry, budget, limit, sender))
+            child.start()
+            child.join()
+        if child.exitcode not in (0, -signal.SIGPROF):
+            raise SystemExit(f"{entry} crashed with a budget of {budget}.")
+        trial = Trial(limit, None)
+        while receiver.poll():
+            trial = receiver.recv()
+        return trial
+
+    def _child(self, entry: Entry, budget: int, limit: float, sender: Connection) -> None:
+        fit, best = entry.fitter(self.problem), math.inf
+        for _ in range(3):
+            signal.setitimer(signal.ITIMER_PROF, limit)
+            began = time.thread_time()
+            w = fit(budget)
+            best = min(best, time.thread_time() - began)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            sender.send(Trial(best, self.problem.value(w)))
+            if best > 0.2:  # a new process slows only short fits
+                break
+
+
+def _is_spent(entry: Entry, budget: int, unchanged: bool) -> bool:
+    return tolerance(budget) <= TIGHT if entry.peer.by_tolerance else unchanged
+
+
+def _fingerprint(optimum: Optimum) -> str:
+    """Changes with the problem, the machine and the libraries."""
+    versions = [version(package) for package in _PACKAGES]
+    return hashlib.sha256(f"{optimum.value:.7f} {platform.node()} {versions}".encode()).hexdigest()[:12]

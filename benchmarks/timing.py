@@ -1,0 +1,62 @@
+"""What the speed scripts share: timing our solvers and outside ones to one target, and printing tables."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from bench.reference import Optimum
+from optimizers import Optimizer
+from optimizers.driver import Snapshot, Verdict, drive
+from problems import LogisticProblem
+from problems.arrays import Floats
+
+TARGET = 1e-6
+
+
+def best_times(calls: Sequence[Callable[[], Any]], seconds: float = 1.0, rounds: int = 2) -> list[float]:
+    """Each call's best time, over interleaved rounds: at least `rounds`, and more while `seconds` last."""
+    best, deadline = [math.inf] * len(calls), time.perf_counter() + seconds
+    while rounds > 0 or time.perf_counter() < deadline:
+        rounds -= 1
+        for index, call in enumerate(calls):
+            began = time.perf_counter()
+            call()
+            best[index] = min(best[index], time.perf_counter() - began)
+    return best
+
+
+def fewest_steps(problem: LogisticProblem, optimizer: Optimizer, optimum: Optimum) -> tuple[int, str]:
+    """How many steps reach the target (0 if none do), and by which method."""
+
+    def judge(now: Snapshot) -> Verdict | None:
+        return ("converged", "") if optimum.reached(problem.value(now.w), TARGET) else None
+
+    outcome = drive(problem, optimizer, judge, max_seconds=30)
+    if outcome.error:
+        raise outcome.error
+    return outcome.iterations * (outcome.status == "converged"), outcome.method or optimizer.name
+
+
+def run_steps(X: Any, y: Any, settings: dict[str, Any], optimizer: Optimizer, steps: int) -> Floats:
+    """From arrays in memory to the point after so many steps."""
+    return drive(LogisticProblem(X, y, **settings), optimizer, lambda now: None, max_iter=steps).w
+
+
+def print_row(*cells: Any) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1e3:,.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    logs = [math.log(ratio) for ratio in ratios]
+    return math.exp(sum(logs) / len(logs))
