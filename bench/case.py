@@ -54,8 +54,8 @@ class Case:
     def scores(self, model: LinearModel) -> list[float]:
         return [score for X, truth in self.splits for score in accuracy_and_log_loss(model, X, truth)]
 
-    def confusion(self, model: LinearModel) -> np.ndarray:
-        return confusion_matrix(model, *self.splits[-1])
+    def confusion(self, model: LinearModel) -> Arrays:
+        return {"confusion": confusion_matrix(model, *self.splits[-1])}
 
     def quality(self, w: np.ndarray) -> list[float]:
         """Accuracy and log-loss on the training rows, the same on the test rows, and the non-zero count."""
@@ -73,7 +73,7 @@ class Case:
             "intercept": intercept,
             "classes": classes.astype(str) if classes.dtype == object else classes,
             "features": self.features,
-            "confusion": self.confusion(self.problem.model(w)),
+            **self.confusion(self.problem.model(w)),
         }
 
     @cached_property

@@ -16,7 +16,7 @@ from problems.datasets import Dataset
 from problems.streams import Chunk, ChunkedProblem, OnlineProblem, StreamedProblem
 
 READ_ONCE = (
-    "The rows were read once, so no optimum can be certified. The objective shown is the progressive loss: "
+    "The rows were read once, so the objective shown is the progressive loss: "
     "the mean loss of the rows so far, each scored before it was learnt."
 )
 
@@ -43,10 +43,10 @@ class ChunkedCase(Case):
             *(score for split in self.splits[1:] for score in accuracy_and_log_loss(model, *split)),
         ]
 
-    def confusion(self, model: LinearModel) -> np.ndarray:
+    def confusion(self, model: LinearModel) -> Arrays:
         if len(self.splits) > 1:
             return super().confusion(model)
-        return self.problem.sum_chunks(partial(_confusion, model))
+        return {"confusion": self.problem.sum_chunks(partial(_confusion, model))}
 
     def arrays(self) -> Arrays:
         return self.model_arrays(self.optimum.w)
@@ -78,8 +78,8 @@ class OnlineCase(ChunkedCase):
     def scores(self, model: LinearModel) -> list[float]:
         return [math.nan, math.nan]
 
-    def confusion(self, model: LinearModel) -> np.ndarray:
-        return np.zeros((len(model.classes),) * 2, dtype=int)
+    def confusion(self, model: LinearModel) -> Arrays:
+        return {}
 
     def rehearsal(self) -> Case:
         """The same case on a few made-up rows, on which kernels can be loaded off the clock."""

@@ -12,16 +12,20 @@ from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from optimizers import DualCD, NewtonCG, Optimizer, ProxNewton, named_optimizers, solve
+from optimizers import SGD, DualCD, MiniBatch, NewtonCG, Optimizer, ProxNewton, named_optimizers, solve
+from optimizers.learner import Learner
 from problems import InputError, LinearModel, LogisticProblem
 from problems.arrays import Floats
 from problems.errors import require_choice
+from problems.streams import Chunk
 
 _SPELLINGS = {"newton-cg": "newton_cg", "newton-cholesky": "newton"}
+_ONLINE = {"auto": SGD, "sgd": SGD, "minibatch": MiniBatch}
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
@@ -84,11 +88,46 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.coef_, self.intercept_, self.classes_ = fit.coef, fit.intercept, problem.classes
         self.n_iter_ = np.array([fit.iterations], dtype=np.int32)
         self.status_, self.method_, self.multi_class_ = fit.status, fit.method, problem.form.multi_class
+        self._learner: Learner | None = None  # `partial_fit` starts afresh from this fit
+        self._rows_fitted = problem.n_samples
         summary = f"{fit.method} ended as {fit.status} after {fit.iterations:,} steps: {fit.reason}"
         if self.verbose:
             print(summary)
         if fit.status != "converged":
             warnings.warn(f"The fit did not converge. {summary}", ConvergenceWarning, stacklevel=2)
+        return self
+
+    @available_if(lambda self: self.solver in _ONLINE or isinstance(self.solver, SGD))
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, total_rows: int | None = None
+    ) -> Self:
+        """One pass of SGD over these rows, from where the model and its schedule had got to.
+
+        The first call needs `classes`, and fixes the settings. `total_rows` is the row count behind C; by
+        default it is the rows seen so far.
+        """
+        is_fitted = hasattr(self, "coef_")
+        if not is_fitted and classes is None:
+            raise InputError("classes must be passed on the first call to partial_fit.")
+        if is_fitted and not (classes is None or np.array_equal(np.unique(classes), self.classes_)):
+            raise InputError(f"classes={classes!r} is not the same as before, {self.classes_!r}.")
+        X, y = validate_data(self, X, y, reset=not is_fitted, ensure_all_finite=False, **_MATRIX)
+        chunk = Chunk.of(X, y, sample_weight)
+        learner = getattr(self, "_learner", None) or Learner(
+            self.solver if isinstance(self.solver, SGD) else _ONLINE[str(self.solver)](),
+            chunk,
+            self.classes_ if is_fitted else classes,
+            total_rows,
+            self._seed(),
+            (self.coef_, self.intercept_, self._rows_fitted) if is_fitted else None,
+            class_weight=self.class_weight,
+            **self._model_settings(),
+        )
+        self.coef_, self.intercept_ = learner.learn(chunk)
+        self._learner = learner
+        self.classes_, self.multi_class_ = learner.problem.classes, learner.problem.form.multi_class
+        self.n_iter_, self.progressive_loss_ = np.ones(1, dtype=np.int32), learner.state.progressive_loss
+        self.status_, self.method_ = "max_iter", learner.optimizer.name
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -48,7 +48,7 @@ class Judge:
 
     def __init__(self, run: Run, curve: Curve, watchdog: Watchdog) -> None:
         self.run, self.curve, self.watchdog = run, curve, watchdog
-        self.ceiling = np.inf
+        self.ceiling, self.iteration = np.inf, 0
         self.iterates: list[np.ndarray] = []
         self.keeps_path = run.case.problem.size <= 3
         curve.clear()
@@ -56,8 +56,9 @@ class Judge:
     def __call__(self, snapshot: Snapshot) -> tuple[str, str] | None:
         self.watchdog.feed()
         case, stop, w = self.run.case, self.run.stop, snapshot.w
-        if case.problem.read_once and not snapshot.iteration:
-            return None  # no row has been scored yet
+        if case.problem.read_once and snapshot.iteration == self.iteration:
+            return None  # no row has come since the start, or the last point
+        self.iteration = snapshot.iteration
         at_scale = [snapshot.state.progressive_loss, case.problem.rounds]  # before scoring spends rounds
         objective, grad_norm = case.measure(snapshot)
         if not np.isfinite(objective):

@@ -54,7 +54,7 @@ class MiniBatch(SGD):
         if self.rule in ("adagrad", "adam"):
             return 0.1 if self.rule == "adagrad" else 0.01
         n, size = problem.n_samples, min(self.batch_size, problem.n_samples)
-        noise = (n - size) / (size * (n - 1))
+        noise = (n - size) / (size * max(n - 1, 1))
         step = 1 / (noise * row_lipschitz(problem) + (1 - noise) * problem.lipschitz)
         return step * (1 - self.momentum) if self.rule == "momentum" else step
 

@@ -51,7 +51,7 @@ class SGD(Optimizer):
         iterate = Lazy.at(state.w, block, problem.penalty, sums=bool(self.average))
         # How often the iterate is settled must not depend on where the rows are, or its rounding would.
         state.iterate = iterate._replace(times=np.zeros(max(problem.n_columns, _STEPS_UNSETTLED)))
-        state.updates = 0
+        state.updates = state.head_start = 0  # made so far, and credited to the schedule for a fitted start
         state.tally = np.zeros(0 if in_memory else 2)  # Σ weight·loss before each update, and Σ weight
 
     def safe_step(self, problem: Problem) -> float:
@@ -60,7 +60,7 @@ class SGD(Optimizer):
     def step_sizes(self, problem: Problem, state: Any, count: int, batches: int) -> Floats:
         """The steps of the next `count` updates, where an epoch has so many batches."""
         first, l2 = state.step_size, problem.penalty.l2
-        updates = np.arange(state.updates, state.updates + count, dtype=np.float64)
+        updates = np.arange(count, dtype=np.float64) + (state.head_start + state.updates)
         match self.schedule if self.schedule != "auto" else "inverse" if l2 else "sqrt":
             case "constant":
                 divisor = np.ones(count)

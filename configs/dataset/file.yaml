@@ -16,3 +16,9 @@ delimiter: null
 decimal: null
 header: null
 sheet: null
+# To read it in chunks, never whole:
+stream: false
+chunk_rows: null
+# Declared for standard input (path: "-"), with `classes`:
+rows: null
+columns: null

@@ -6,3 +6,4 @@ test_path: null
 test_size: 0
 split_seed: 0
 scale: none
+stream: false

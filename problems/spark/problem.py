@@ -21,7 +21,7 @@ class SparkProblem(ChunkedProblem):
     """Takes a Spark DataFrame or a Parquet path, and `LogisticProblem`'s settings by name.
 
     `features` is one column of vectors or arrays, or several of numbers. By default it is the column called
-    features, or else all that have no other role. Problems on the same rows can share their `cache` as `data`.
+    features, or else all that have no other role. Another problem's `cache` can be given as `data`.
     """
 
     def __init__(

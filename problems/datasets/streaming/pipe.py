@@ -74,7 +74,8 @@ def stream_standard_input(
                 f"dataset.columns is {columns}, but the features are {selection.listing(names)}."
             )
     notes.insert(0, f"Reading {_SOURCE} as {form}: {len(names):,} features, not scaled.")
-    parts = ((X, selection.tidy_labels(y), weights) for X, y, weights in parts)
+    first = list(islice(parts, 1))  # now, so that the parser is not imported on the clock
+    parts = ((X, selection.tidy_labels(y), weights) for X, y, weights in chain(first, parts))
     problem = partial(OnlineProblem, parts, columns=len(names), classes=labels, rows=rows, sparse=sparse)
     return ChunkedDataset(
         "stdin", problem, names, notes, uuid.uuid4().hex
@@ -93,8 +94,9 @@ def _libsvm(chunks: Iterable[tuple[Any, np.ndarray]], columns: int) -> Iterator[
         lowest = X.indices.min(initial=1)
         base = lowest if base is None else base
         if lowest < base or X.shape[1] > base + columns:
+            index = lowest if lowest < base else X.shape[1] - 1
             raise InputError(
-                f"Standard input has the feature index {lowest if lowest < base else X.shape[1] - 1:,}; its first "
+                f"Standard input has the feature index {index:,}; its first "
                 f"rows and dataset.columns allow {base} to {base + columns - 1:,}."
             )
         yield rebase(X, base, base + columns), y, None
