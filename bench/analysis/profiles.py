@@ -50,7 +50,7 @@ def speed_ratios(ranking: pd.DataFrame) -> pd.DataFrame:
 
 def standings(ranking: pd.DataFrame) -> pd.DataFrame:
     """A row a label, most wins first. `slowdown` is the geometric mean ratio to the best, where it solved."""
-    first = ranking["rank"] == 1
+    first = (ranking["rank"] == 1) & ranking.problem.duplicated(keep=False)  # a win needs a rival
     table = (
         ranking.assign(
             solved=2 * ranking.reached > ranking.repeats,

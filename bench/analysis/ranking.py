@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -40,7 +43,7 @@ def rank(runs: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
     table = summarise(hitting_costs(runs, curves)).set_index(ENTRANT)
     table = table.join(
         [
-            groups[["optimizer", "restarts"]].first(),
+            groups[["optimizer", "method", "restarts"]].first(),
             groups[FINALS].median(),
             groups[["seconds", "passes", "iterations"]].median().add_prefix("spent_"),
             groups.status.agg(_outcome),
@@ -64,13 +67,13 @@ def _outcome(statuses: pd.Series) -> str:
 
 
 def _ranks(ordered: pd.DataFrame) -> list[float]:
-    """An entrant shares its group leader's rank if their intervals overlap or their medians nearly agree."""
-    ranks, leader, place, shared = [], None, 0, 0
-    for row in ordered[["problem", "cost", "low", "high"]].itertuples():
-        if leader is None or row.problem != leader.problem:
-            leader, place, shared = row, 0, 1
-        place += 1
-        if row.low > leader.high and row.cost > TIE * leader.cost:
-            leader, shared = row, place
-        ranks.append(shared if np.isfinite(row.cost) else np.nan)
+    """An entrant shares the rank of those before it unless it is clearly slower than one of them."""
+    ranks: list[float] = []
+    for _, rows in groupby(ordered[["problem", "cost", "low", "high"]].itertuples(), lambda row: row.problem):
+        group: list[Any] = []
+        for place, row in enumerate(rows, start=1):
+            if any(row.low > other.high and row.cost > TIE * other.cost for other in group):
+                group = []
+            ranks.append(place - len(group) if np.isfinite(row.cost) else np.nan)
+            group.append(row)
     return ranks

@@ -11,12 +11,11 @@ import pandas as pd
 from bench import analysis
 from bench.analysis.costs import interval_rule
 from bench.analysis.ranking import CONDITIONS
-from bench.report.markup import Table
-from bench.report.tables import amount, factor
+from bench.report.tables import MEASURE_NAMES, amount, factor
 from bench.results import Results
 
 MOST_PROBLEMS = 20  # shown one by one; past this a page is too heavy and a terminal too long
-ARRIVED = ("converged", "threshold")
+ARRIVED, GRAVE = ("converged", "threshold"), ("failed", "diverged")
 
 
 class Answer(NamedTuple):
@@ -34,7 +33,7 @@ def listing(names: Iterable[str], most: int = 4) -> str:
 def optimum_text(problem: Mapping[str, Any]) -> str:
     kind = problem["optimum_kind"]
     if kind == "none":
-        return "no finite optimum"
+        return "no certified optimum" if problem.get("read_once") else "no finite optimum"
     return f"F* = {problem['optimum']:.12g} ({'an estimate, not certified' if kind == 'estimate' else kind})"
 
 
@@ -52,16 +51,17 @@ def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
         if len(arrived):
             return Answer(f"{listing(arrived)} reached {goal}.", "Neither times nor passes can be compared.")
         if problem["optimum_kind"] == "none":
-            return Answer(f"{best.problem} has no finite optimum.", problem["optimum_reason"])
+            return Answer(f"{best.problem} has {optimum_text(problem)}.", problem["optimum_reason"])
         nearest = f"{best.label} came nearest, at {best.suboptimality:.1e}." * bool(
             np.isfinite(best.suboptimality)
         )
-        return Answer(f"No optimizer reached {goal} in most of its runs.", nearest)
+        mostly = " in most of its runs" if ranking.reached.any() else ""
+        return Answer(f"No optimizer reached {goal}{mostly}.", nearest)
     if len(ranked) == 1:
         who = f"Only {best.label}" if (ranking.cost == np.inf).sum() == len(ranking) - 1 > 0 else best.label
         return Answer(f"{who} reached {goal}, in {_spent(best)}.")
     winners, others = ranked[ranked["rank"] == 1], ranked[ranked["rank"] > 1]
-    lead = f" {others.label.iloc[0]} took {factor(others.ratio.iloc[0])} as much." if len(others) else ""
+    lead = f" Next is {others.label.iloc[0]}, at {factor(others.ratio.iloc[0])} that." if len(others) else ""
     if len(winners) > 1:
         detail = f"{best.label} reached {goal} in {_spent(best)}; the difference is within noise.{lead}"
         return Answer(f"{listing(winners.label)} tie for first on {best.problem}.", detail)
@@ -82,24 +82,25 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     if len(table) == 1:
         return Answer(f"{best.label} reached the target on {best.solved} of {count} problems.")
     if not best.wins:
-        return Answer(f"No optimizer can be ranked on any of the {count} problems.")
-    leaders, second = table.label[table.wins == best.wins], table.label.iloc[1]
+        return Answer(f"None of the {count} problems has a winner.")
+    contested = ranking.problem[ranking.problem.duplicated()].nunique()
+    leaders = table.label[table.wins == best.wins]
     verb = "is" if len(leaders) == 1 else "are each"
     ties = f" ({best.ties} of them tied)" if best.ties and len(leaders) == 1 else ""
-    pair = analysis.speed_ratios(ranking[ranking.label.isin([best.label, second])]).set_index(
-        ["label", "rival"]
-    )
-    speedup, shared = pair.loc[(best.label, second), ["speedup", "problems"]]
-    ratio = f"{factor(speedup)} faster" if speedup >= 1 else f"{factor(1 / speedup)} slower"
-    margin = (
-        f"{best.label} is {ratio} than {second} (geometric mean over the {shared:.0f} that both solved). "
-    )
     complete = table.label[table.solved == count]
-    return Answer(
-        f"{listing(leaders)} {verb} first on {best.wins} of {count} problems{ties}.",
-        margin * bool(shared)
-        + f"{listing(complete) if len(complete) else 'No optimizer'} solved every problem.",
-    )
+    robust = f"{listing(complete) if len(complete) else 'No optimizer'} solved every problem."
+    headline = f"{listing(leaders)} {verb} first on {best.wins} of {contested} problems{ties}."
+    return Answer(headline, _margin(ranking, best.label, table.label.iloc[1]) + robust)
+
+
+def _margin(ranking: pd.DataFrame, first: str, second: str) -> str:
+    pairs = analysis.speed_ratios(ranking[ranking.label.isin([first, second])])
+    pair = pairs[(pairs.label == first) & (pairs.rival == second)].iloc[0]
+    if not pair.problems:
+        return ""
+    ratio = f"{factor(pair.speedup)} faster" if pair.speedup >= 1 else f"{factor(1 / pair.speedup)} slower"
+    mean = f"geometric mean of {MEASURE_NAMES[ranking.measure.iloc[0]]} over the {pair.problems} both solved"
+    return f"{first} is {ratio} than {second} ({mean}). "
 
 
 def certainty(results: Results, ranking: pd.DataFrame) -> str:
@@ -109,7 +110,8 @@ def certainty(results: Results, ranking: pd.DataFrame) -> str:
     if repeats == 1:
         return f"With one repeat the noise is unknown, so small differences may be chance. {tuned}"
     count = f"at least {repeats}" if counts.max() > repeats else repeats
-    return f"Medians of {count} repeats, with {interval_rule(repeats)[1]:.0%} confidence intervals. {tuned}"
+    confidence = int(100 * interval_rule(repeats)[1])
+    return f"Medians of {count} repeats, with {confidence}% confidence intervals. {tuned}"
 
 
 def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
@@ -142,18 +144,12 @@ def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
     return found
 
 
-def failure_table(runs: pd.DataFrame) -> Table:
-    """A row for each way in which an optimizer missed its target."""
-    missed = runs[~runs.status.isin(ARRIVED)].fillna({"reason": ""})
-    totals = runs.label.value_counts()
-    rows = [
-        [
-            label,
-            status,
-            f"{len(part)} of {totals[label]}",
-            listing(part.problem.unique(), 3),
-            part.reason.iloc[0],
-        ]
-        for (label, status), part in missed.groupby(["label", "status"], sort=False)
-    ]
-    return Table("Runs that missed the target", ["optimizer", "status", "runs", "on", "first reason"], rows)
+def failures(runs: pd.DataFrame) -> list[Answer]:
+    """Who missed the target, and how and why, the gravest first. Those with the same story share a line."""
+    missed, totals = runs[~runs.status.isin(ARRIVED)], runs.label.value_counts()
+    missed = missed.sort_values("status", key=lambda status: ~status.isin(GRAVE), kind="stable")
+    stories: dict[str, list[str]] = {}
+    for (label, status), part in missed.groupby(["label", "status"], sort=False):
+        story = f"{status} in {len(part)} of {totals[label]} runs, on {listing(part.problem.unique(), 3)}"
+        stories.setdefault(f"{story} ({part.reason.iloc[0].rstrip('.')}).", []).append(label)
+    return [Answer(f"{listing(labels, 8)}:", story) for story, labels in stories.items()]

@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic
+from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic, time_ticks
 
-COST_LABELS = {"seconds": "time to the target (s)", "passes": "passes to the target"}
+COST_LABELS = {"seconds": "time to the target", "passes": "passes to the target"}
+
+
+def _unjoined(style: Style) -> Style:
+    return style | {"linestyle": ""}
 
 
 @house_style()
@@ -28,10 +32,10 @@ def profile(shares: pd.DataFrame, styles: Mapping[str, Style], title: str, xlabe
         corners = np.diff(share, prepend=-1) > 0
         corners[-1] = True
         x, y = steps[corners], share[corners]
-        axes.plot(x, y, drawstyle="steps-post", label=label, **styles[label] | {"marker": ""})
+        axes.plot(x, y, drawstyle="steps-post", label=label, markevery=[], **styles[label])
         # Staggered, so that curves which coincide still each show their marker.
         marks = np.geomspace(steps[0], steps[-1], 4 * shares.shape[1] + 1)[order :: shares.shape[1]]
-        axes.plot(marks, y[np.searchsorted(x, marks, "right") - 1], **styles[label] | {"linestyle": ""})
+        axes.plot(marks, y[np.searchsorted(x, marks, "right") - 1], **_unjoined(styles[label]))
     axes.set_ylim(-0.03, 1.03)
     return figure
 
@@ -47,6 +51,8 @@ def scaling(costs: pd.DataFrame, styles: Mapping[str, Style], key: str, measure:
     figure, axes = canvas(costs.family.iloc[0], key.partition(".")[2], COST_LABELS[measure], legend)
     logarithmic(axes, "x")
     logarithmic(axes, "y")
+    if measure == "seconds":
+        time_ticks(axes.yaxis)
     for part, style in series.values():
         cost, low, high = part[["cost", "low", "high"]].replace([0, np.inf], np.nan).to_numpy().T
         axes.plot(part.value, cost, **style)
@@ -82,8 +88,10 @@ def sensitivity(trials: pd.DataFrame, setting: str, style: Style) -> Figure:
         logarithmic(axes, "x")
     best, worst = (score.min(), score.max()) if score.notna().any() else (1, 1)
     gap = max(worst / best, 3) ** 0.15
-    axes.plot(values, score, **style | {"linestyle": ""})
+    axes.plot(values, score, **_unjoined(style))
     axes.plot(values[trials.winner], score[trials.winner], "o", markersize=8, fillstyle="none", color=INK)
     axes.plot(values[score.isna()], np.full(score.isna().sum(), worst * gap), "x", color=GREY)
+    if pd.notna(untuned := score.iloc[0]):
+        axes.axhline(untuned, color=GREY, linestyle="--", linewidth=0.6)
     axes.set_ylim(best / gap, worst * gap**1.6)
     return figure

@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.analysis import median_curve
 from bench.analysis.curves import ROUNDING
-from bench.report.style import FAINT, GREY, RESTARTS, Style, canvas, house_style, logarithmic, power_text
+from bench.report.style import (
+    FAINT,
+    GREY,
+    RESTARTS,
+    Style,
+    canvas,
+    house_style,
+    logarithmic,
+    power_text,
+    time_ticks,
+)
 
-X_LABELS = {"seconds": "time (s)", "passes": "passes over the data", "iteration": "iterations"}
+X_LABELS = {"seconds": "time", "passes": "passes over the data", "iteration": "iterations"}
 HIGHEST = 1e15  # browsers refuse the coordinates of a curve that has blown up further
 Y_LABELS = {"objective": "objective", "grad_norm": "gradient norm", "test_log_loss": "test log-loss"}
 
@@ -33,6 +42,8 @@ def convergence(
     bands = {label: band for label, band in bands.items() if len(band)}
     kind = problem["optimum_kind"]
     ylabel = Y_LABELS.get(y, y.replace("_", " "))
+    if y == "objective" and problem.get("read_once"):
+        ylabel = "progressive loss"
     if y == "suboptimality" and kind != "certified":
         ylabel += f" (optimum: {kind})"
     restarted = {label for label in bands if styles[label]["linestyle"] == RESTARTS}
@@ -45,16 +56,17 @@ def convergence(
     )
     if wide:
         logarithmic(axes, "x")
-    elif x == "seconds":
-        axes.xaxis.set_major_formatter(lambda seconds, _: f"{seconds * 1e3:g}")
-        axes.set_xlabel("time (ms)")
     else:
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=x != "seconds")
+    if x == "seconds":
+        time_ticks(axes.xaxis)
     if y in ("suboptimality", "grad_norm"):
         logarithmic(axes, "y")
     lowest = max(problem["floor"] or 0, ROUNDING) if y == "suboptimality" and kind != "none" else 0
     for order, (label, band) in enumerate(bands.items()):
-        shown = band[band[x] > 0] if wide else band
+        shown = (
+            band[band[x] > 0].tail(max(len(band) - 1, 1)) if wide else band
+        )  # the start is far to the left
         at, (median, low, high) = shown[x].to_numpy(), shown.iloc[:, 1:].to_numpy().clip(lowest, HIGHEST).T
         series = f"series-{list(styles).index(label)}"
         marks = None if len(at) <= 12 or label in restarted else (0.02 * (order % 7), 0.14)
@@ -79,11 +91,12 @@ def _ignore_divergence(axes: Axes, bands: list[pd.DataFrame], y: str) -> None:
 
 
 def _mark_floor(axes: Axes, floor: float) -> None:
+    """A grey band if the curves come near it; otherwise its value, under them."""
     bottom, top = axes.get_ylim()
-    near = floor > bottom / 100
+    near, top = floor > bottom / 100, max(top, 10 * floor)
+    edge = floor if near else bottom
+    axes.set_ylim(edge / (top / edge) ** 0.06, top)
     if near:
-        bottom = floor / max(top / floor, 10) ** 0.06
-        axes.axhspan(bottom, floor, color=FAINT, linewidth=0, zorder=0)
-    axes.set_ylim(bottom, max(top, 10 * floor))
-    text = f"precision floor {power_text(10 ** np.ceil(np.log10(floor)))}{'' if near else ' ↓'}"
-    axes.text(0.012, 0.012, text, transform=axes.transAxes, color=GREY, fontsize=5.5, va="bottom")
+        axes.axhspan(axes.get_ylim()[0], floor, color=FAINT, linewidth=0, zorder=0)
+    text = f"precision floor {power_text(float(f'{floor:.0e}'))}{'' if near else ' ↓'}"
+    axes.text(0.012, 0.008, text, transform=axes.transAxes, color=GREY, fontsize=5.5, va="bottom")

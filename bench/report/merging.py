@@ -39,7 +39,9 @@ def merged(parts: Sequence[Results]) -> Results:
     seen: set[tuple[str, float, str]] = set()
     for index, (part, hosts) in enumerate(zip(parts, _hosts(parts), strict=True)):
         # The same measurement, as in a folder and its copy, is not another repeat.
-        measurements = list(zip(part.runs.run_id, part.runs.seconds, part.runs.host.replace(hosts), strict=True))
+        measurements = list(
+            zip(part.runs.run_id, part.runs.seconds, part.runs.host.replace(hosts), strict=True)
+        )
         fresh = part.runs[[each not in seen for each in measurements]]
         seen.update(measurements)
         ids = {old: f"{old}-{index + 1}" for old in fresh.run_id}
@@ -100,8 +102,14 @@ def _problems(parts: Sequence[Results]) -> tuple[dict[str, Any], list[dict[str, 
         for key, value in each.items():
             columns.setdefault(key, {})[name] = value
     return (
-        {name: each | {"key": f"{each['key']}-{i}"} for i, (name, each) in enumerate(zip(names, descriptions, strict=True))},
-        [{name: new[each["key"], each["checksum"]] for name, each in part.problems.items()} for part in parts],
+        {
+            name: each | {"key": f"{each['key']}-{i}"}
+            for i, (name, each) in enumerate(zip(names, descriptions, strict=True))
+        },
+        [
+            {name: new[each["key"], each["checksum"]] for name, each in part.problems.items()}
+            for part in parts
+        ],
         columns,
     )
 

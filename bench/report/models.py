@@ -14,6 +14,7 @@ from problems import LinearModel, LogisticProblem
 
 Stored = Mapping[str, np.ndarray]
 MOST_NAMED = 12
+LOSSES = ("logistic", "probit", "squared", "sigmoid_squared")  # in the order of their colours
 
 
 def _model(problem: Mapping[str, Any], stored: Stored) -> LinearModel:
@@ -30,20 +31,22 @@ def _model(problem: Mapping[str, Any], stored: Stored) -> LinearModel:
     )
 
 
-def _span(values: np.ndarray, count: int, margin: float = 0.06) -> np.ndarray:
-    pad = margin * (np.ptp(values) or 1)
+def _span(values: np.ndarray, count: int) -> np.ndarray:
+    pad = 0.06 * (np.ptp(values) or 1)
     return np.linspace(values.min() - pad, values.max() + pad, count)
 
 
 def _points(
-    name: str, problem: Mapping[str, Any], stored: Stored, legend: Mapping[str, Style]
+    name: str, problem: Mapping[str, Any], stored: Stored, lines: Mapping[str, Style]
 ) -> tuple[Figure, Axes, list[Style]]:
-    """Two features scattered by class, with test rows hollow."""
+    """Two features scattered by class, with test rows hollow. They are grey if `lines` need the colours."""
     X, y, is_test = stored["X"], stored["y"], stored["is_test"]
     classes = neutral_styles(map(str, problem["classes"]), linestyle="", markersize=2.6)
+    for style, shade in zip(classes.values(), ["#555555", "#bbbbbb"] if lines else [], strict=False):
+        style["color"] = shade
     hollow = {"test rows": {"color": GREY, "marker": "o", "linestyle": "", "markerfacecolor": "white"}}
     across, up = problem["features"]
-    figure, axes = canvas(name, across, up, {**classes, **(hollow if is_test.any() else {}), **legend})
+    figure, axes = canvas(name, across, up, {**classes, **(hollow if is_test.any() else {}), **lines})
     for index, style in enumerate(classes.values()):
         axes.plot(*X[(y == index) & ~is_test].T, **style)
         axes.plot(*X[(y == index) & is_test].T, markerfacecolor="white", **style)
@@ -75,7 +78,7 @@ def boundaries(
     styles: Mapping[str, Style],
 ) -> Figure:
     """The line that each run found on a binary problem, beside the optimum's."""
-    legend = {label: styles[label] | {"marker": ""} for label in models}
+    legend: dict[str, Style] = {label: {**styles[label], "marker": ""} for label in models}
     if problem["optimum_kind"] != "none":
         legend["optimum"], models = {"color": INK, "linestyle": ":"}, {**models, "optimum": stored}
     figure, axes, _ = _points(name, problem, stored, legend)
@@ -99,12 +102,13 @@ def landscape(
     X, y = stored["X"][~stored["is_test"]], stored["y"][~stored["is_test"]]
     loss = LogisticProblem(X, y, penalty="none", loss=problem["settings"]["loss"])
     visited = np.vstack([model["path"] for model in models.values()])
-    weights, intercepts = _span(visited[:, 0], 60, 0.35), _span(visited[:, 1], 60, 0.35)
+    reach = np.ptp(visited, axis=0).max() or 1  # far enough out to show where a loss flattens
+    weights, intercepts = np.linspace(visited.min(0) - reach * 0.6, visited.max(0) + reach * 0.6, 60).T
     heights = [[loss.value(loss.pack(np.array([[w]]), np.array([b]))) for w in weights] for b in intercepts]
     figure, axes = canvas(
         name, f"weight of {problem['features'][0]}", "intercept", {k: styles[k] for k in models}
     )
-    levels = np.unique(np.quantile(heights, np.linspace(0, 1, 15) ** 1.5))
+    levels = np.min(heights) + np.ptp(heights) * np.linspace(0, 1, 16) ** 2
     axes.contourf(
         weights, intercepts, heights, levels, colors=[str(g) for g in np.linspace(1, 0.72, len(levels))]
     )
@@ -122,8 +126,10 @@ def landscape(
 def responses(name: str, problems: Mapping[str, tuple[Mapping[str, Any], Stored]]) -> Figure:
     """On one feature, the fitted response under each loss, over the labels drawn at 0 and 1."""
     first, stored = next(iter(problems.values()))
-    styles = neutral_styles(problems, markevery=0.15)
-    figure, axes = canvas(name, first["features"][0], f"fitted share of {first['classes'][1]}", styles)
+    styles = neutral_styles(dict.fromkeys([*LOSSES, *problems]), markevery=0.15)
+    right = {loss: fit["confusion"].trace() / fit["confusion"].sum() for loss, (_, fit) in problems.items()}
+    legend = {f"{loss} ({share:.0%} right)": styles[loss] for loss, share in right.items()}
+    figure, axes = canvas(name, first["features"][0], f"probability of class {first['classes'][1]}", legend)
     axes.plot(stored["X"][:, 0], stored["y"], "|", color=INK, alpha=0.45, markersize=5)
     axes.axhline(0.5, color=GREY, linewidth=0.5)
     across = _span(stored["X"][:, 0], 400)

@@ -72,11 +72,13 @@ def _summary(results: Results, ranking: pd.DataFrame) -> dict[str, Any]:
         "answer": answer.overall_answer(ranking, results.problems),
         "certainty": answer.certainty(results, ranking),
         "warnings": answer.warnings(results, ranking),
-        "failures": answer.failure_table(results.runs),
+        "failures": answer.failures(results.runs),
     }
 
 
-def _section(gallery: Gallery, name: str, drawn: list[Drawn], costs: pd.DataFrame, rates: pd.DataFrame) -> dict[str, Any]:
+def _section(
+    gallery: Gallery, name: str, drawn: list[Drawn], costs: pd.DataFrame, rates: pd.DataFrame
+) -> dict[str, Any]:
     problem, rows, trials = gallery.problems[name], gallery.rows(name), gallery.results.trials
     own, curves = [picture for picture in drawn if picture.problem == name], gallery.curves(name)
     trials = trials[trials.problem == name] if len(trials) else trials

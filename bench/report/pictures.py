@@ -112,7 +112,9 @@ def _landscapes(gallery: Gallery) -> Iterator[Picture]:
     for name in _binary(gallery, columns=1):
         paths = {label: model for label, model in gallery.fitted(name).items() if "path" in model}
         if len(paths) > 1:  # a landscape is for comparing paths
-            figure = models.landscape(name, gallery.problems[name], gallery.optimum(name), paths, gallery.styles)
+            figure = models.landscape(
+                name, gallery.problems[name], gallery.optimum(name), paths, gallery.styles
+            )
             yield Picture("landscape", name, figure, "The mean loss (lighter is lower), and each run's path.")
 
 
@@ -124,7 +126,8 @@ def _responses(gallery: Gallery) -> Iterator[Picture]:
             by_data.setdefault(problem["checksum"], {}).setdefault(problem["settings"]["loss"], name)
     for names in by_data.values():
         fits = {loss: (gallery.problems[name], gallery.optimum(name)) for loss, name in names.items()}
-        dataset = next(iter(fits.values()))[0]["dataset"]
+        loss, name = next(iter(names.items()))
+        dataset = name.replace(f" loss={loss}", "")
         caption = "The optimum under each loss. Ticks are rows; a boundary is where its curve crosses ½."
         yield Picture("responses", dataset, models.responses(dataset, fits), caption)
 
@@ -136,8 +139,12 @@ def _coefficient_paths(gallery: Gallery) -> Iterator[Picture]:
         coefs = np.array([gallery.optimum(name)["coef"] for name in part.problem])
         outputs = output_names(problem["classes"], coefs.shape[1])
         names = [f + f" ({output})" * (len(outputs) > 1) for output in outputs for f in problem["features"]]
-        figure = models.coefficient_path(str(family), part.value.to_numpy(), coefs.reshape(len(part), -1), names)
-        yield Picture("coefficient_path", str(family), figure, "The optimum's coefficients, in the data's units.")
+        figure = models.coefficient_path(
+            str(family), part.value.to_numpy(), coefs.reshape(len(part), -1), names
+        )
+        yield Picture(
+            "coefficient_path", str(family), figure, "The optimum's coefficients, in the data's units."
+        )
 
 
 WORKED = {

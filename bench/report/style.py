@@ -17,8 +17,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from rich.cells import cell_len
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 3.5, 0.5, 0.12, 0.24, 0.38, 0.125  # inches
+from bench.report.tables import amount
+
+WIDTH, LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 3.5, 0.56, 0.12, 0.24, 0.38, 0.125  # inches
 INK, GREY, FAINT = "#222222", "#777777", "#e8e8e8"
 # From the colour-blind-safe sets of Okabe and Ito and of Paul Tol. Markers and dashes carry identity in grey.
 COLOURS = [
@@ -81,7 +84,7 @@ def house_style() -> Any:
 
 
 def styles(runs: pd.DataFrame) -> dict[str, Style]:
-    """Line properties by label. An optimizer has one hue and marker; its variants differ in dash and shade."""
+    """Line properties by label. An optimizer has one hue and marker; variants differ in dash and shade."""
     slots = {name: slot for slot, name in enumerate(BUILT_IN)}
     names, found = sorted(runs.optimizer.unique()), {}
     for name in names:
@@ -101,7 +104,7 @@ def styles(runs: pd.DataFrame) -> dict[str, Style]:
             found[label] = {
                 "color": colors.to_hex((colour[0], colour[1], colour[2])),
                 "marker": MARKERS[slot % len(MARKERS)],
-                "linestyle": RESTARTS if restarts else DASHES[i % len(DASHES)],
+                "linestyle": RESTARTS if restarts else DASHES[(i + (slot >= len(COLOURS))) % len(DASHES)],
                 "markerfacecolor": "white" if restarts or i // len(DASHES) % 2 else None,
             }
     return found
@@ -125,7 +128,7 @@ def canvas(
     """A column-wide figure with its legend underneath. The layout is arithmetic: measuring text is slow."""
     legend = legend or {}
     labels = [textwrap.fill(shorten(label, 110), 56, break_on_hyphens=False) for label in legend]
-    columns = max(1, min(5, len(labels), 62 // (max(map(len, labels), default=0) + 7)))
+    columns = max(1, min(5, len(labels), 67 // (max(map(cell_len, labels), default=0) + 7)))
     below = LEGEND_ROW * (math.ceil(len(labels) / columns) + "".join(labels).count("\n")) + 0.06 * bool(
         labels
     )
@@ -138,10 +141,10 @@ def canvas(
     axes.set_xlabel(shorten(xlabel, 52))
     axes.set_ylabel(shorten(ylabel, 38))
     axes.xaxis.set_label_coords(0.5, -0.21 / height)
-    axes.yaxis.set_label_coords(-0.125, 0.5)
+    axes.yaxis.set_label_coords(-0.145, 0.5)
     axes.tick_params(labelsize=6.5, length=2, width=0.6, pad=2, color=GREY)
     axes.grid(color=FAINT, linewidth=0.5)
-    axes.locator_params(nbins=5)
+    axes.locator_params(nbins=7)
     if labels:
         handles = [Line2D([], [], **style) for style in legend.values()]
         layout = {"handlelength": 2.4, "columnspacing": 1.0, "handletextpad": 0.5, "labelspacing": 0.35}
@@ -165,11 +168,20 @@ class _Decades(ticker.Locator):
         return steps if len(steps) > 1 else [t for t in ticker.MaxNLocator(4).tick_values(low, high) if t > 0]
 
 
-def power_text(value: float, _position: int | None = None) -> str:
+def power_text(value: float) -> str:
     mantissa, exponent = f"{value:.2e}".split("e")
-    if -2 <= int(exponent) <= 3:
-        return f"{value:.4g}"
     return f"{float(mantissa):g}×" * (float(mantissa) != 1) + "10" + str(int(exponent)).translate(SUPERSCRIPT)
+
+
+class _Powers(ticker.Formatter):
+    """Powers of ten, unless every tick is short as a plain number."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return power_text(x)
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        plain = all(0.999e-3 < value < 1e4 for value in values)
+        return [f"{value:.4g}" if plain else self(value) for value in values]
 
 
 def logarithmic(axes: Axes, which: str) -> None:
@@ -177,8 +189,12 @@ def logarithmic(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis: Axis = getattr(axes, f"{which}axis")
     axis.set_major_locator(_Decades())
-    axis.set_major_formatter(ticker.FuncFormatter(power_text))
+    axis.set_major_formatter(_Powers())
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def time_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(lambda seconds, _: amount(seconds, "seconds") if seconds > 0 else "0")
 
 
 def neutral_styles(labels: Iterable[str], **common: Any) -> dict[str, Style]:

@@ -56,6 +56,11 @@ def _cost(row: Mapping[str, float], measure: str, interval: bool = True) -> Cell
     )
 
 
+def _name(row: Mapping[str, Any]) -> str:
+    """The label, with the method that `auto` chose and whether the curve comes from restarts."""
+    return row["label"] + f" ({row['method']})" * bool(row["method"]) + " (restarts)" * bool(row["restarts"])
+
+
 def ranking_table(ranking: pd.DataFrame, brief: bool = False) -> Table:
     """`brief` fits a terminal: only time has its interval."""
     rows = ranking.to_dict("records")
@@ -66,14 +71,14 @@ def ranking_table(ranking: pd.DataFrame, brief: bool = False) -> Table:
             "#": [
                 Cell("=" * r["tied"] + (f"{r['rank']:.0f}" if r["rank"] > 0 else ""), r["rank"]) for r in rows
             ],
-            "optimizer": [r["label"] + " (restarts)" * bool(r["restarts"]) for r in rows],
-            "status": list(ranking.status),
+            "optimizer": [_name(row) for row in rows],
             "time": [_cost(row, "seconds") for row in rows],
             "ratio": cells(ranking.ratio if len(rows) > 1 else [math.nan], factor),
             "passes": [_cost(row, "passes", not brief) for row in rows],
             "iter." if brief else "iterations": [_cost(row, "iterations", not brief) for row in rows],
             "subopt." if brief else "suboptimality": cells(ranking.suboptimality, ".1e"),
             "objective": cells(ranking.objective.where(ranking.suboptimality.isna()), ".6g"),
+            "status": list(ranking.status),
         },
     )
 
@@ -83,7 +88,7 @@ def accuracy_table(costs: pd.DataFrame, labels: Iterable[str], measure: str) -> 
     labels, columns = list(labels), {}
     for target, part in costs.groupby("target", sort=False):
         found = {row["label"]: _cost(row, measure) for row in part.to_dict("records")}
-        columns[f"to {target:g}"] = [found.get(label, Cell("", math.nan)) for label in labels]
+        columns[f"to {target:.0e}"] = [found.get(label, Cell("", math.nan)) for label in labels]
     caption = (
         f"{MEASURE_NAMES[measure].capitalize()} to each suboptimality. – marks a miss by the median run."
     )
@@ -140,7 +145,7 @@ def ratios_table(ranking: pd.DataFrame) -> Table:
 
 def tuning_table(trials: pd.DataFrame) -> Table:
     def settings(text: str) -> str:
-        chosen = json.loads(text).items()
+        chosen = [(key, value) for key, value in json.loads(text).items() if value is not None]
         return " ".join(
             f"{key}={number(value) if isinstance(value, float) else value}" for key, value in chosen
         )
@@ -173,14 +178,11 @@ def output_names(classes: list[Any], outputs: int) -> list[str]:
 def coefficient_table(model: Mapping[str, np.ndarray], problem: Mapping[str, Any]) -> Table:
     coef = model["coef"]
     shown = np.sort(np.argsort(-abs(coef).max(axis=0), kind="stable")[:MOST_COEFFICIENTS])
-    which = (
-        "Coefficients"
-        if len(shown) == coef.shape[1]
-        else f"The {len(shown)} largest of {coef.shape[1]:,} coefficients"
-    )
-    rows = [[str(problem["features"][j]), *cells(coef[:, j], ".5g")] for j in shown]
+    which = f"The {len(shown)} largest of {coef.shape[1]:,}" if len(shown) < coef.shape[1] else "The"
+    names = ["(intercept)", *(str(problem["features"][j]) for j in shown)]
+    values = np.vstack([model["intercept"], coef[:, shown].T])
     return Table(
-        f"{which}, in the data's own units.",
+        f"{which} coefficients, in the data's own units.",
         ["feature", *output_names(problem["classes"], len(coef))],
-        [["(intercept)", *cells(model["intercept"], ".5g")], *rows],
+        [[name, *cells(row, ".5g")] for name, row in zip(names, values, strict=True)],
     )

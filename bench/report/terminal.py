@@ -11,43 +11,49 @@ from bench.report import answer, tables
 from bench.report.markup import Cell, Table
 from bench.results import Results
 
+MOST_ROWS = 60
+
 
 def print_ranking(results: Results) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = 500  # a log has no edge to wrap at
-    ranking = results.ranking()
-    count = ranking.problem.nunique()
-    if count <= answer.MOST_PROBLEMS:
-        for name, rows in ranking.groupby("problem", sort=False):
-            console.print(
-                Text.assemble("\n", (name, "bold"), f": {answer.optimum_text(results.problems[name])}")
-            )
-            console.print(_drawn(tables.ranking_table(rows, brief=True)), soft_wrap=False)
-    if count > 1 and ranking.label.nunique() > 1:
-        console.print(f"\nAcross {count} problems", style="bold")
-        console.print(_drawn(tables.standings_table(ranking)), soft_wrap=False)
-    headline, detail = answer.overall_answer(ranking, results.problems)
-    console.print(Text.assemble("\n", (headline, "bold"), " ", detail))
+    ranking, problems = results.ranking(), results.problems
+    if 1 < len(problems) == len(ranking) <= MOST_ROWS:
+        _print(console, f"{len(problems)} problems", tables.ranking_table(ranking, brief=True))
+    elif len(problems) <= answer.MOST_PROBLEMS:
+        for name, problem in problems.items():
+            table = tables.ranking_table(ranking[ranking.problem == name], brief=True)
+            _print(console, f"{name}: {answer.optimum_text(problem)}", table)
+    if len(problems) > 1 and ranking.label.nunique() > 1:
+        _print(console, f"Across {len(problems)} problems", tables.standings_table(ranking))
+    console.print(Text("\n") + _sentence(answer.overall_answer(ranking, problems)))
     if ranking.label.nunique() > 1:
         console.print(answer.certainty(results, ranking), style="dim")
     for warning in answer.warnings(results, ranking):
         console.print(warning, style="yellow")
-    for label, status, runs, problems, reason in answer.failure_table(results.runs).rows:
-        if reason != detail:
-            console.print(f"{label}: {status} in {runs} runs, on {problems}" + f": {reason}" * bool(reason))
+    for failure in answer.failures(results.runs):
+        console.print(_sentence(failure))
 
 
-def _drawn(table: Table) -> RichTable:
+def _sentence(sentence: answer.Answer) -> Text:
+    return Text.assemble((sentence.headline, "bold"), f" {sentence.detail}".rstrip())
+
+
+def _print(console: Console, title: str, table: Table) -> None:
+    width = sum(
+        2 + max(len(str(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True)
+    )
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for name, numeric in zip(table.header, table.numeric, strict=True):
         drawn.add_column(name, justify="right" if numeric else "left", overflow="fold")
     for row in table.rows:
-        drawn.add_row(*map(_styled, row))
-    return drawn
+        drawn.add_row(*(_styled(cell, remark=width - 2 <= console.width) for cell in row))
+    console.print(f"\n{title}", style="bold")
+    console.print(drawn, soft_wrap=False)
 
 
-def _styled(cell: Cell | str) -> Text:
-    if isinstance(cell, Cell) and cell.remark:
-        return Text.assemble(cell.text, " ", (cell.remark, "dim"))
-    return Text(str(cell))
+def _styled(cell: Cell | str, remark: bool) -> Text:
+    if isinstance(cell, str):
+        return Text(cell)
+    return Text.assemble(cell.text, (f" {cell.remark}".rstrip() * remark, "dim"))

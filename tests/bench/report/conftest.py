@@ -42,7 +42,7 @@ def _problem(name):
 
 @pytest.fixture(scope="session")
 def made():
-    """Results from {problem: {label: repeats}}. A repeat is its seconds, or the status with which it missed."""
+    """Results from {problem: {label: repeats}}. A repeat is its seconds, or the status it missed with."""
 
     def make(plan, steps=None, **columns):
         runs, curves = [], []
@@ -73,6 +73,7 @@ def made():
         usual = {
             "tol": 1e-8,
             "optimum": 0.2,
+            "method": "",
             "restarts": False,
             "peak_bytes": np.nan,
             "host": "a",
@@ -91,10 +92,12 @@ def made():
             "machine": {"host": "a", "cpu": "abacus"},
             "threads": 1,
         }
+        optimizers = {run["label"]: {"optimizer": run["optimizer"]} for run in runs}
         return Results(
             pd.DataFrame(runs).assign(**usual | columns),
             pd.concat(curves, ignore_index=True),
-            manifest=manifest | {"problems": {name: _problem(name) for name in plan}},
+            manifest=manifest
+            | {"problems": {name: _problem(name) for name in plan}, "optimizers": optimizers},
             arrays={f"problems/key-{name}": stored for name in plan},
         )
 

@@ -1,0 +1,17 @@
+# @package _global_
+# Batch descent from ones on two iris species, until the loss falls below a threshold
+defaults:
+  - override /optimizer: gd
+  - override /dataset: iris
+
+dataset:
+  classes: [setosa, versicolor]
+  features: ["sepal length (cm)", "sepal width (cm)"]
+  test_size: 0.2
+problem:
+  penalty: none
+optimizer:
+  step_size: 0.8  # 0.01 on the loss summed over the 80 training rows
+init: ones
+stop:
+  objective: 0.05

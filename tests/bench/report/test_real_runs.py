@@ -1,0 +1,81 @@
+"""The worked experiments and the report command, on real result folders."""
+
+import json
+
+import numpy as np
+import pytest
+
+import bench
+from bench.cli import main
+
+pytestmark = pytest.mark.slow
+
+
+def experiment(name, folder, *figures):
+    assert main([f"experiment={name}", "repeats=1", f"out={folder}"]) == 0
+    assert set(figures) <= {path.stem for path in folder.glob("figures/*.svg")}
+    return bench.load(folder)
+
+
+def optimum(results, problem):
+    return results.arrays[f"problems/{results.problems[problem]['key']}"]
+
+
+def test_iris_regions(tmp_path):
+    results = experiment("iris_regions", tmp_path, "regions-iris")
+    assert optimum(results, "iris")["coef"].shape == (3, 2)
+
+
+def test_iris_binary(tmp_path):
+    results = experiment("iris_binary", tmp_path, "regions-iris")
+    assert optimum(results, "iris")["confusion"].tolist() == [[15, 0], [0, 15]]
+    assert "Confusion matrix on the test rows: 100.0%" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_iris_batch(tmp_path):
+    results = experiment("iris_batch", tmp_path, "loss-iris", "regions-iris")
+    assert results.problems["iris"]["rows"] == 80
+    assert results.runs[["status", "test_accuracy"]].to_numpy().tolist() == [["threshold", 1]]
+
+
+def test_stochastic(tmp_path):
+    ranking = experiment("stochastic", tmp_path, "boundaries-synthetic").ranking()
+    assert ranking[["label", "spent_passes"]].to_numpy().tolist() == [
+        ["decaying SGD", 150],
+        ["batch descent", 500],
+        ["one SGD pass", 1],
+    ]
+
+
+def test_losses(tmp_path):
+    accuracy = experiment("losses", tmp_path).runs.groupby("problem").accuracy.first()
+    assert [len(list(tmp_path.glob(f"figures/{kind}-*"))) for kind in ("landscape", "responses")] == [2, 2]
+    with_outliers = "synthetic outliers=0.15 loss="
+    assert accuracy[with_outliers + "squared"] < accuracy[with_outliers + "logistic"] - 0.1
+
+
+def test_l1_path(tmp_path):
+    results = experiment("l1_path", tmp_path, "coefficient_path-iris", "cost-problem_C-iris")
+    active = [np.count_nonzero(optimum(results, name)["coef"]) for name in results.problems]
+    assert active == sorted(active)
+    assert (active[0], active[-1]) == (0, 4)
+
+
+def test_report_merges_filters_and_exports(tmp_path, capsys):
+    first, second, out = tmp_path / "first", tmp_path / "second", tmp_path / "out"
+    main(["optimizer=gd,lbfgs", "report=false", f"out={first}"])
+    main(["optimizer=lbfgs", "optimizer.memory=3", "report=false", f"out={second}"])
+    manifest = json.loads((second / "manifest.json").read_text())
+    manifest["machine"]["cpu"] = "another"
+    (second / "manifest.json").write_text(json.dumps(manifest))
+    capsys.readouterr()
+
+    assert main(["report", str(first), str(second), "--optimizers", "lbfgs", "--out", str(out)]) == 0
+    assert "different machines" in capsys.readouterr().out
+    table = (out / "tables" / "ranking.md").read_text(encoding="utf-8")
+    assert [name in table for name in ("lbfgs memory=3", "lbfgs memory=10", "gd")] == [True, True, False]
+    assert {path.suffix for path in out.glob("figures/time-iris.*")} == {".svg", ".pdf", ".png"}
+    assert main(["report", str(first), "--datasets", "wine"]) == 2
+    assert main(["report", str(tmp_path)]) == 2
