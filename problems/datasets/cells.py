@@ -24,7 +24,7 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
-_WITH_UNIT = re.compile(r"([-(<>~$€£¥₹]{0,2}) ?\d(?:[\d., ]*\d)? ?([^\d\s]{0,6})")
+_WITH_UNIT = re.compile(r"([-(<>~$€£¥₹]{0,2}) ?(\d(?:(?:[\d., ]| -)*\d)?) ?([^\d\s]{0,6})")
 
 
 def tidy(cell: Any) -> str:
@@ -68,10 +68,11 @@ def holds_numbers(column: pd.Series) -> bool:
     ]
     numbers = [text for text in cells if is_number(text)]
     words = [text for text in cells if not is_number(text)]
-    units = [match.groups() for text in words if (match := _WITH_UNIT.fullmatch(text))]
+    matches = filter(None, map(_WITH_UNIT.fullmatch, words))  # $5, 5 kg, (5), or two numbers in one cell
+    units = [match.group(1, 3) for match in matches if all(map(is_number, match[2].split()))]
     few_bad_cells = len(words) <= max(2, len(cells) / 10) and len(words) < len(numbers)
     placeholders = len(set(numbers)) > 20 and len(set(words)) <= 3
-    measures = len(set(cells)) > 10 and len(set(units)) <= 3 and len(numbers + units) > 0.9 * len(cells)
+    measures = len(set(cells)) > 10 and len(set(units)) <= 3 and len(numbers) + len(units) > 0.9 * len(cells)
     return few_bad_cells or placeholders or measures
 
 

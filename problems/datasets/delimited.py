@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ import pandas as pd
 
 from problems.datasets.cells import MISSING, is_number
 from problems.datasets.dataset import default_names
-from problems.datasets.files import HEAD_BYTES, read_head, unpacked
+from problems.datasets.files import read_head, unpacked
 from problems.datasets.layout import Layout, find_layout
 from problems.datasets.table import TARGET_NAMES, Hints, Table, column_names
 from problems.errors import InputError, require_choice
@@ -81,8 +83,8 @@ def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
     if not head.strip() or "\0" in head:
         raise InputError("The file is not text, or has NUL bytes." if head.strip() else "The file is empty.")
 
-    lines = [line for line in head.split("\n", 60)[:60] if line.strip() and not line.startswith("#")]
-    sample = "\n".join(line[:2000] for line in lines)
+    lines = [line for line in head.split("\n", 60)[:60] if line.strip()]
+    sample = "\n".join(line[:2000] for line in [line for line in lines if line[0] != "#"] or lines)
     found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else list(DELIMITERS))
     delimiter = delimiter or (found.delimiter if found else None)
     if not delimiter:
@@ -108,16 +110,37 @@ def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
 def read_delimited(path: Path, hints: Hints) -> Table:
     source = unpacked(path)
     dialect = find_dialect(*read_head(path, hints.encoding), hints)
-    with source.open("rb") if isinstance(source, Path) else source as file:
-        # pandas loses a row when it skips lines that end in a bare CR, so those are translated for it.
-        has_bare_cr = re.search(rb"\r[^\n]", file.read(HEAD_BYTES))
-        file.seek(0)
-        return parse_delimited(io.TextIOWrapper(file, dialect.encoding) if has_bare_cr else source, dialect)
+    try:
+        with parse_errors(dialect), _as_plain_file(source, dialect) as plain:
+            return parse_delimited(plain, dialect)
+    except OSError as error:
+        raise InputError(f"Cannot make a temporary copy in {tempfile.gettempdir()}: {error}.") from error
+
+
+@contextmanager
+def _as_plain_file(source: Path | io.BytesIO, dialect: Dialect) -> Iterator[Path]:
+    """The text as a UTF-8 file with no bare CR and no blank line above the data; a copy if need be.
+
+    pandas reads only such a file in parallel, and it loses a row when it skips lines that end in CR.
+    """
+    file = source.open("rb") if isinstance(source, Path) else source
+    with io.TextIOWrapper(file, dialect.encoding) as text:
+        above = [text.readline() for _ in range(dialect.layout.skip)]
+        is_plain = "\n" not in above and text.newlines in (None, "\n", "\r\n")
+        if isinstance(source, Path) and is_plain and dialect.encoding.lower().startswith("utf-8"):
+            yield source
+            return
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
+            copy.writelines("-\n" if line == "\n" else line for line in above)
+            shutil.copyfileobj(text, copy)
+            copy.flush()
+            yield Path(copy.name)
 
 
 def parse_delimited(source: Any, dialect: Dialect) -> Table:
+    """`source` holds UTF-8, whatever the file did."""
     with parse_errors(dialect):
-        return dialect.table(pd.read_csv(source, **dialect.pandas_options()))
+        return dialect.table(pd.read_csv(source, **dialect.pandas_options() | {"encoding": "utf-8"}))
 
 
 @contextmanager
@@ -128,7 +151,7 @@ def parse_errors(dialect: Dialect) -> Iterator[None]:
             yield
     except UnicodeError as error:
         raise InputError(
-            f"The file starts as {dialect.encoding} text but does not go on so ({error}). "
+            f"The file starts as {dialect.encoding} text but does not go on so ({error.args[-1]}). "
             "Give its encoding, as in dataset.encoding=cp1252 or gbk."
         ) from error
     except pd.errors.ParserError as error:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from dataclasses import replace
@@ -101,7 +102,9 @@ def _read_parquet(path: Path, hints: Hints) -> Table:
 def _read_arff(path: Path, hints: Hints) -> Table:
     import arff
 
-    content = arff.load(open_text(read_bytes(path), read_head(path, hints.encoding)[1], "strict"))
+    text = open_text(read_bytes(path), read_head(path, hints.encoding)[1], "strict").read()
+    # The library knows no dates; as text they are read like a CSV file's.
+    content = arff.loads(re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text))
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
     nominal = {name: "category" for name, kind in content["attributes"] if isinstance(kind, list)}
     return from_frame(frame.astype(nominal), "ARFF")

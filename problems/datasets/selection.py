@@ -51,7 +51,10 @@ def tidy_labels(y: np.ndarray) -> np.ndarray:
 def find_classes(wanted: Any, y: np.ndarray) -> np.ndarray:
     """Numeric labels are chosen by value; text labels by name, or by position in sorted order."""
     labels = np.unique(y)
-    names = [str(label) for label in labels]
+    names = [str(label).removesuffix(".0") for label in labels]
+    wanted = [
+        int(item) if isinstance(item, bool | float) and item % 1 == 0 else item for item in as_list(wanted)
+    ]
     return labels[find_all("classes", wanted, names, by_position=labels.dtype.kind == "U")]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from problems.datasets.cells import tidy
 from problems.datasets.dataset import default_names
+from problems.datasets.selection import listing
 
 TARGET_NAMES = ("label", "target", "class", "y")
 
@@ -49,4 +50,8 @@ def column_names(header: Iterable[Any]) -> list[str]:
 def from_frame(frame: pd.DataFrame, form: str) -> Table:
     has_header = list(frame.columns) != list(range(frame.shape[1]))
     names = column_names(frame.columns) if has_header else default_names(frame.shape[1])
-    return Table(frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1)), form, has_header)
+    frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    objects = [name for name, kind in frame.dtypes.items() if pd.api.types.is_object_dtype(kind)]
+    nested = [name for name in objects if frame[name].dropna().head().map(pd.api.types.is_list_like).any()]
+    notes = [f"Left out columns that hold lists or records: {listing(nested)}."] if nested else []
+    return Table(frame.drop(columns=nested), form, has_header, notes=notes)

@@ -230,3 +230,16 @@ def test_a_huge_ratio_of_compression_is_refused_from_the_start(file, compress, l
     monkeypatch.setattr("os.sysconf", lambda name: 2**16)  # 4 GB of memory
     with pytest.raises(InputError, match="Unpacking"):
         load(compress(b"1,2,0\n" * 100_000) * 10_000, file)
+
+
+def test_dates_are_text_in_every_format(load):
+    days = [f"{day:02}.02.2024" for day in range(1, 13)] * 2
+    table = pd.DataFrame({"day": days, "y": [0, 1] * 12})
+    head = '@relation r\n@attribute day date "dd.MM.yyyy"\n@attribute y {0,1}\n@data\n'
+    stamps = table.assign(day=pd.to_datetime(days, dayfirst=True), tags=[[1, 2]] * 24).to_parquet()
+    for data in (
+        load(text(table)),
+        load(head + text(table, header=False), "a.arff"),
+        load(stamps, "a.parquet"),
+    ):
+        np.testing.assert_array_equal(data.X, np.tile(np.eye(12), (2, 1)))
