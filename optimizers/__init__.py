@@ -19,6 +19,7 @@ from optimizers.sgd import SGD
 from optimizers.sketched_lbfgs import SketchedLBFGS
 from optimizers.solve import Fit, solve
 from optimizers.svrg import SVRG
+from optimizers.working_set import WorkingSet
 
 __all__ = [
     "BFGS",
@@ -43,6 +44,7 @@ __all__ = [
     "SketchedLBFGS",
     "Stalled",
     "State",
+    "WorkingSet",
     "named_optimizers",
     "solve",
 ]

@@ -80,12 +80,12 @@ def _move(
 ) -> None:
     loss, weights, scores, (derivatives, move) = rest
     width, slopes, curvatures = loss.width(), derivatives[0], derivatives[1]
-    for p in range(columns.length(j)):
+    for p in columns.entries(j):
         i = columns.entry(j, p)[0]
         loss.evaluate(i, i * width, scores, slopes, curvatures)
     for k in range(width):
         slope = 0.0
-        for p in range(columns.length(j)):
+        for p in columns.entries(j):
             i, x = columns.entry(j, p)
             slope += weights[i] * x * slopes[unsigned(i * width + k)]
         if bound + l2 > 0:
@@ -94,6 +94,7 @@ def _move(
             new = 0.0 if l1 else w[k]
         move[k], w[k] = new - w[k], new
     for k in range(width):
-        for p in range(columns.length(j) if move[k] else 0):
-            i, x = columns.entry(j, p)
-            scores[unsigned(i * width + k)] += x * move[k]
+        if change := move[k]:
+            for p in columns.entries(j):
+                i, x = columns.entry(j, p)
+                scores[unsigned(i * width + k)] += x * change

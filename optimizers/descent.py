@@ -13,7 +13,7 @@ class Descent(Optimizer):
 
     def init(self, problem: Problem, state: Any) -> None:
         state.point = problem.evaluate(state.w)
-        state.lowest, state.lowest_at = state.point.value, 0
+        state.lowest, state.lowest_at = state.point.value, state.iteration
 
     def advance(self, problem: Any, state: Any, point: Point) -> Point:
         raise NotImplementedError

@@ -49,7 +49,7 @@ class DualCD(Optimizer):
         state.w = state.V.T.reshape(-1)
 
     def run_epoch(self, problem: LogisticProblem, state: Any, constant: float) -> None:
-        block, order = problem.block, draw("shuffle", problem.n_samples, state.rng)
+        block, order = problem.block, self.order(problem, state)
         settings = problem.penalty.l2, constant, problem.form.coupled, state.iteration == 0
         scratch = np.empty((4, problem.n_outputs))
         state.remaining = _epoch(
@@ -63,7 +63,10 @@ class DualCD(Optimizer):
             settings,
             scratch,
         )
-        problem.passes += 1
+        problem.passes += len(order) / problem.n_samples
+
+    def order(self, problem: LogisticProblem, state: Any) -> Integers:
+        return draw("shuffle", problem.n_samples, state.rng)
 
 
 @kernel

@@ -62,7 +62,7 @@ class Lazy(NamedTuple):
             if rows.is_dense():
                 _catch_up_all(self)
             else:
-                for p in range(rows.length(i)):
+                for p in rows.entries(i):
                     _catch_up(self, rows.entry(i, p)[0], width)
         for k in range(width):
             scores[unsigned(at + k)] = 0.0

@@ -3,6 +3,8 @@
 The intercept is a constant column whose penalty pulls towards its value an epoch ago: the method of
 multipliers. The features are centred, which decouples them from it. No row is changed for that: with
 V = Σ fᵢ·xᵢ, the coefficients are V − (Σ fᵢ)·mean, and the rest is a few numbers for each output.
+
+Rows are visited more often the more curved their loss is now (after Csiba, Qu and Richtárik, 2015).
 """
 
 from typing import Any
@@ -10,9 +12,13 @@ from typing import Any
 import numpy as np
 
 from optimizers.dual_cd import DualCD
+from optimizers.sampling import draw
 from problems import LogisticProblem, Problem
+from problems.arrays import Floats, Integers
+from problems.compiled import kernel
 
 _CONSTANT = 0.05  # the constant column's square, as a share of a centred row's
+_FEWEST_VISITS, _MOST_VISITS = 0.3, 8.0  # to a row in one epoch, on average
 
 
 class SDCA(DualCD):
@@ -23,6 +29,7 @@ class SDCA(DualCD):
 
     def init(self, problem: LogisticProblem, state: Any) -> None:
         super().init(problem, state)
+        state.credit = state.rng.random(problem.n_samples)
         if problem.fit_intercept:
             X, weights, (norms, along_mean) = (
                 problem.block.rows.array(),
@@ -47,3 +54,33 @@ class SDCA(DualCD):
         np.subtract(state.V.T, np.outer(mean, factor_sum), out=table[:-1])
         table[-1] = base - mean @ table[:-1]
         state.w = table.reshape(-1)
+
+    def order(self, problem: LogisticProblem, state: Any) -> Integers:
+        if state.iteration == 0:
+            return super().order(problem, state)
+        n = problem.n_samples
+        order = np.empty(2 * n + int(_MOST_VISITS) + 1, dtype=np.intp)
+        count = _visits(state.table, problem.block.weights, problem.form.coupled, state.credit, np.empty(n), order)
+        return order[draw("shuffle", count, state.rng)]
+
+
+@kernel
+def _visits(table: Floats, weights: Floats, coupled: bool, credit: Floats, hardness: Floats, order: Integers) -> int:
+    """List each row as often as its credit allows. What is left over is kept, so no row waits long."""
+    width, total, count = (table.shape[1] - 2) // 3, 1e-300, 0
+    for i in range(len(table)):
+        curvature = 0.0
+        for k in range(width):
+            h = table[i, 2 + 2 * width + k]
+            curvature = max(curvature, h * (1 - h) if coupled else h)
+        hardness[i] = curvature * table[i, 0] * weights[i]
+        total += hardness[i]
+    rate = (1 - _FEWEST_VISITS) * len(table) / total
+    for i in range(len(table)):
+        earned = _FEWEST_VISITS + rate * hardness[i]
+        credit[i] += earned if earned < _MOST_VISITS else _MOST_VISITS
+        for slot in range(int(_MOST_VISITS) + 1):  # a fixed count, since a varying one is mispredicted
+            order[count + slot] = i
+        count += int(credit[i])
+        credit[i] -= int(credit[i])
+    return count

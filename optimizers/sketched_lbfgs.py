@@ -1,22 +1,26 @@
 """L-BFGS on exact gradients, preconditioned by a float32 Hessian of sampled rows. It suits tall data.
 
-Rows are sampled in proportion to their curvature, and again once the curvatures have moved.
+The Hessian is made again once the rows' curvatures have moved. Whenever progress is slow the sample grows,
+and in the end it is the exact Hessian, so no problem is much harder for this method than for Newton's.
 """
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
-from optimizers.base import require_positive
+from optimizers.base import Stalled, State, require_positive
 from optimizers.lbfgs import LBFGS
 from optimizers.newton import hessian_shortfall
+from optimizers.sketch import sample_by_curvature
 from problems import LogisticProblem, Point
-from problems.arrays import Floats, Integers
-from problems.block import Sample
-from problems.compiled import kernel
+from problems.arrays import Floats
 from problems.newton_system import NewtonSystem
 
 _WATCHED_ROWS = 1000
+_STEPS_PER_HESSIAN = 8
+_THINNING = 16.18  # not a simple fraction, so that it follows no period in the order of the rows
+_ROUGH_STEPS, _SMALL = 3, 200_000
 
 
 class SketchedLBFGS(LBFGS):
@@ -34,43 +38,49 @@ class SketchedLBFGS(LBFGS):
         return super().unsupported(problem) or hessian_shortfall(problem)
 
     def init(self, problem: LogisticProblem, state: Any) -> None:
+        if problem.n_stored > _SMALL and problem.n_samples >= 4 * _THINNING * problem.size and not state.w[: problem.n_penalised].any():
+            state.w = self._rough_start(problem, state.w)
         super().init(problem, state)
-        state.watched = None
+        state.wanted, state.watched, state.made_at = self.first_sample(problem), 0.0, state.iteration
+
+    def first_sample(self, problem: LogisticProblem) -> float:
+        share = problem.n_samples / (_THINNING / 4 if problem.is_sparse else _THINNING)
+        return max(self.rows_per_parameter * problem.size, share)
+
+    def _rough_start(self, problem: LogisticProblem, w: Floats) -> Floats:
+        """The first steps need no more than a few of the rows."""
+        thinned, state = problem.thinned(_THINNING), State(w)
+        with contextlib.suppress(Stalled):
+            self.init(thinned, state)
+            for state.iteration in range(_ROUGH_STEPS):
+                self.step(thinned, state)
+        problem.passes += thinned.passes / _THINNING
+        return state.w
 
     def advance(self, problem: LogisticProblem, state: Any, point: Point) -> Point:  # type: ignore[override]
         assert point.curvatures is not None
         stride = problem.n_samples // _WATCHED_ROWS + 1
         watched = point.curvatures[::stride] * problem.block.weights[::stride, None]
-        if state.watched is None or np.abs(watched - state.watched).sum() > self.refresh * watched.sum():
-            state.watched, state.system = watched, None
-            state.system = NewtonSystem(problem, point, self._sample(problem, point), dtype=np.float32)
-            state.pairs.clear()
-        return super().advance(problem, state, point)
+        is_slow = state.iteration - state.made_at >= _STEPS_PER_HESSIAN
+        moved = np.abs(watched - state.watched).sum() / np.abs(watched).sum()
+        if is_slow or not moved <= self.refresh:
+            state.wanted *= 4 if is_slow else 1
+            self._sketch(problem, state, point)
+            state.watched = watched
+        try:
+            return super().advance(problem, state, point)
+        except Stalled:
+            if state.wanted == np.inf:
+                raise
+            state.wanted = np.inf
+            self._sketch(problem, state, point)
+            return super().advance(problem, state, point)
 
     def first_guess(self, state: Any, q: Floats) -> Floats:
         return state.system.solve(q)
 
-    def _sample(self, problem: LogisticProblem, point: Point) -> Sample | int:
-        n = problem.n_samples
-        wanted = max(self.rows_per_parameter * problem.size, n / (4 if problem.is_sparse else 16))
-        if wanted >= n:
-            return 1
-        own = problem.block.own_curvatures(point.curvatures)
-        importance = np.abs(own[:, 0] if own.shape[1] == 1 else own.sum(axis=1)) * problem.block.weights
-        picks, multipliers = np.empty(int(wanted) + 2, dtype=np.intp), np.empty(int(wanted) + 2)
-        count = _pick(importance, wanted / importance.sum(), picks, multipliers)
-        return Sample(picks[:count], multipliers[:count]) if count else 1
-
-
-@kernel
-def _pick(importance: Floats, rate: float, picks: Integers, multipliers: Floats) -> int:
-    """Systematic sampling: row i is taken with chance min(rate·importance, 1), and counts its inverse."""
-    count, credit = 0, 0.5
-    for i in range(len(importance)):
-        chance = min(rate * importance[i], 1.0)
-        credit += chance
-        picks[count], multipliers[count] = i, chance
-        count = int(credit) if credit < len(picks) else count
-    for r in range(count):
-        multipliers[r] = 1 / multipliers[r]
-    return count
+    def _sketch(self, problem: LogisticProblem, state: Any, point: Point) -> None:
+        dtype = np.float32 if state.wanted < 4 * problem.n_samples else np.float64
+        state.system = NewtonSystem(problem, point, sample_by_curvature(problem, point, state.wanted), dtype=dtype)
+        state.made_at = state.iteration
+        state.pairs.clear()

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from optimizers.driver import Snapshot, Verdict
-from problems import LogisticProblem, Point, Problem
+from problems import LogisticProblem, Point, Problem, costs
 from problems.certificate import newton_gap, plain_gap
 from problems.separation import may_lack_optimum
 
 ROUNDING = 16 * np.finfo(float).eps  # of F, relative to F(0)
-_TRIVIAL_WORK = 1e6  # multiply-adds
 
 
 class Certifier:
@@ -39,11 +38,11 @@ class Certifier:
         self.gap = plain_gap(self.problem, point, target)
         if self.gap > target and guess <= target and may_lack_optimum(self.problem):
             self.is_suspicious = True
-        if self.gap > target and (stride := self._affordable_stride(now)):
-            if guess * stride * self.caution <= target:
-                self.gap = min(self.gap, newton_gap(self.problem, point, stride))
-                self.caution *= min(self.gap / target, 1e3)
-                self.tried_at = now.passes
+        stride = self._affordable_stride(now) if guess <= target < self.gap else 0
+        if stride and guess * stride * self.caution <= target:
+            self.gap = min(self.gap, newton_gap(self.problem, point, stride))
+            self.caution *= min(self.gap / target, 1e3)
+            self.tried_at = now.passes
         return self._verdict(point)
 
     def last_try(self, point: Point) -> Verdict | None:
@@ -63,11 +62,10 @@ class Certifier:
         """The stride for a Newton certificate, or 0 if it would cost too much of what the run has so far."""
         problem = self.problem
         size = np.count_nonzero(now.w) if problem.penalty.l1 else problem.size
-        pass_work = 2 * problem.n_stored * problem.n_outputs + 20 * problem.n_samples
-        hessian_work = problem.hessian_passes * pass_work * (size / problem.size) ** 2
-        stride = 1
+        one_pass, stride = costs.of_pass(problem), 1
         if isinstance(problem, LogisticProblem) and not (problem.penalty.l1 or self.tried_at):
-            stride = int(max(min(problem.n_samples / (8 * size), hessian_work / pass_work, 16), 1))
-        work = (hessian_work / stride + size**3 / 6) / 8  # dense linear algebra runs that much faster
+            passes = costs.of_newton_system(problem) / one_pass
+            stride = int(max(min(problem.n_samples / (8 * size), 4 * passes, 17), 1))
         spent = now.passes - self.tried_at if math.isfinite(now.passes) else now.iteration
-        return stride if work <= _TRIVIAL_WORK + spent * pass_work / 2 else 0
+        cost = costs.of_newton_system(problem, problem.n_samples / stride, size)
+        return stride if cost <= 4 * costs.OF_PYTHON + min(spent, 4 * now.iteration) * one_pass / 2 else 0

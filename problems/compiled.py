@@ -56,6 +56,11 @@ def inline_in_order(function: Function) -> Function:
     return numba.njit(**_INLINE | {"fastmath": {"contract"}})(function)
 
 
+def inline_exactly(function: Function) -> Function:
+    """As `inline`, with no liberties at all."""
+    return numba.njit(**_INLINE | {"fastmath": False})(function)
+
+
 def method(function: Function) -> Function:
     """Mark a method of a `with_methods` class as one that kernels call."""
     function.is_compiled = True  # type: ignore[attr-defined]

@@ -72,6 +72,13 @@ class Form:
         positives = 1 - class_shares[self.reference] if self.has_reference else 1
         return float(self.n_outputs * negative + positives * (positive - negative))
 
+    def log_odds(self, class_shares: Floats) -> Floats:
+        """The best intercepts of the logistic loss when every coefficient is zero."""
+        logs = np.log(np.maximum(class_shares, 1e-12))
+        if self.has_reference:
+            return np.delete(logs, self.reference) - logs[self.reference]
+        return logs - (logs.mean() if self.coupled else np.log(np.maximum(1 - class_shares, 1e-12)))
+
     def score_of_class(self, scores: Floats) -> Floats:
         """One column a class, with zeros for the reference class."""
         return np.insert(scores, self.reference, 0.0, axis=1) if self.has_reference else scores

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from problems.arrays import Floats
+from problems.arrays import Floats, Integers
 
 
 class Frame(NamedTuple):
@@ -38,6 +38,14 @@ class Frame(NamedTuple):
         if self.has_intercept:
             table[-1] -= self.centre @ features
         return table.reshape(-1)
+
+    def part(self, coordinates: Integers, n_outputs: int) -> tuple[Integers, Integers, "Frame"]:
+        """The features that sorted coordinates belong to, the coordinates' places among them, and their frame."""
+        blocks, outputs = np.divmod(coordinates, n_outputs)
+        features = blocks[: blocks.searchsorted(len(self.scale))]
+        features = np.unique(features) if n_outputs > 1 else features
+        frame = Frame(self.centre[features], self.scale[features], self.has_intercept)
+        return features, features.searchsorted(blocks) * n_outputs + outputs, frame
 
     def _table(self, flat: Floats) -> Floats:
         return flat.reshape(len(self.scale) + self.has_intercept, -1).copy()

@@ -1,5 +1,6 @@
 """A problem whose rows are in memory."""
 
+import copy
 import math
 from collections.abc import Callable
 from numbers import Real
@@ -92,6 +93,15 @@ class LogisticProblem(Problem):
     def sample_weight(self) -> Floats:
         """Each row's sample weight times its class weight."""
         return self.block.weights * self.total_weight
+
+    def thinned(self, stride: float) -> "LogisticProblem":
+        """The problem on one row in `stride`, with the same C. It is for starting points only."""
+        picks = np.arange(0, self.n_samples - 1, stride).astype(np.intp)
+        other = copy.copy(self)
+        other.block, other.penalty = self.block.take(picks, stride), Penalty(*np.multiply(self.penalty, stride).tolist())
+        other.n_samples, other.n_stored = len(picks), other.block.rows.values.size
+        other.begin_run()
+        return other
 
     def sum(self, task: Callable[..., Any], *arguments: Any) -> Any:
         return task(self.block, *arguments)

@@ -7,7 +7,6 @@ import numpy as np
 from problems.arrays import Floats, Integers
 from problems.block import Point, Sample
 from problems.cholesky import DampedCholesky
-from problems.frame import Frame
 from problems.problem import Problem
 
 _FLOAT32_DAMPING = 1e-6
@@ -28,10 +27,7 @@ class NewtonSystem:
         if free is None:
             hessian = problem.hessian(point, self.frame, sample, None, dtype)
         else:
-            blocks, outputs = np.divmod(free, problem.n_outputs)
-            features = np.unique(blocks[blocks < problem.n_columns])
-            frame = Frame(self.frame.centre[features], self.frame.scale[features], problem.fit_intercept)
-            places = features.searchsorted(blocks) * problem.n_outputs + outputs
+            features, places, frame = self.frame.part(free, problem.n_outputs)
             hessian = problem.hessian(point, frame, sample, features, dtype)
             hessian = hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
         self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None)

@@ -8,7 +8,7 @@ from problems.compiled import kernel
 from problems.losses import Loss
 from problems.matrices import Rows
 
-_BLOCK_ENTRIES = 4096  # rows are taken in blocks that stay in the cache from the scores to the gradient
+_BLOCK_ENTRIES = 2048  # rows are taken in blocks that stay in the cache from the scores to the gradient
 
 
 def sweep(

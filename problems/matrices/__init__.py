@@ -1,6 +1,6 @@
 """Matrix layouts. Kernels see a matrix only as rows with these methods:
 
-- `length(i)` and `entry(i, p)`: row i's stored entries, each a column and a value;
+- `entries(i)`: the range of places p for which `entry(i, p)` gives a stored column and value;
 - `dot(i, W, width, scores, at)`: scores[at + k] += xᵢ·W[k], for each of `width` outputs;
 - `add(i, factors, at, width, W)`: W[k] += factors[at + k]·xᵢ;
 - `dot_many` and `add_many`: the same for consecutive rows;

@@ -6,9 +6,8 @@ import numpy as np
 
 from problems.arrays import Floats, Integers, read_only, unsigned
 from problems.compiled import inline, method, with_methods
+from problems.frame import Frame
 from problems.lanes import LANES, load, prefetch, spread, store, total
-
-_AHEAD = 1024  # elements
 
 
 @inline
@@ -34,8 +33,8 @@ class DenseRows(NamedTuple):
         return True
 
     @method
-    def length(self, i: int) -> int:
-        return self.values.shape[1]
+    def entries(self, i: int) -> range:
+        return range(self.values.shape[1])
 
     @method
     def entry(self, i: int, p: int) -> tuple[Any, float]:
@@ -89,6 +88,9 @@ class DenseRows(NamedTuple):
                 f2, f3 = spread(factors[unsigned(at + 2 * width)]), spread(factors[unsigned(at + 3 * width)])
                 for j in range(0, d, LANES):
                     a, count = i * d + j, d - j
+                    if k == 0:  # these rows are in the cache, which leaves memory free to send the next ones
+                        for line in range(4):
+                            prefetch(X, (i + stop - start) * d + 4 * j + line * LANES)
                     first = f0 * load(X, a, count) + f1 * load(X, a + d, count)
                     second = f2 * load(X, a + 2 * d, count) + f3 * load(X, a + 3 * d, count)
                     store(W, k * d + j, count, load(W, k * d + j, count) + (first + second))
@@ -113,7 +115,9 @@ class DenseRows(NamedTuple):
     def take(self, rows: Integers | slice) -> "DenseRows":
         return self.of(self.values[rows])
 
-    def transposed(self, centre: Floats | None = None) -> "DenseRows":
-        return self.of(
-            self.values.T if centre is None else np.subtract(self.values.T, centre[:, None], order="C")
-        )
+    def transposed(self) -> "DenseRows":
+        return self.of(self.values.T)
+
+    def columns_in_frame(self, picks: Integers, features: Integers, frame: Frame) -> "DenseRows":
+        chosen = self.values.T[features[:, None], picks]
+        return self.of((chosen - frame.centre[:, None]) * frame.scale[:, None])

@@ -58,11 +58,11 @@ def _fill_panel(rows: Rows, picks: Integers, factors: Floats, frame: Frame, pane
             for slot in range(panel.shape[1]):
                 panel[r, slot] = 0.0
         if width == 1:
-            for p in range(rows.length(i)):
+            for p in rows.entries(i):
                 j, x = rows.entry(i, p)
                 panel[r, j] = (x - frame.centre[j]) * frame.scale[j] * factors[r, 0]
         else:
-            for p in range(rows.length(i)):
+            for p in rows.entries(i):
                 j, x = rows.entry(i, p)
                 for k in range(width):
                     panel[r, unsigned(j * width + k)] = (x - frame.centre[j]) * frame.scale[j] * factors[r, k]
@@ -79,7 +79,7 @@ def _add_outer_products(
         _fetch_ahead(rows, picks, r)
         count = 0
         for k in range(width):
-            for p in range(rows.length(i)):
+            for p in rows.entries(i):
                 j, x = rows.entry(i, p)
                 slots[unsigned(count)] = j * width + k
                 v[unsigned(count)] = (x - frame.centre[j]) * frame.scale[j] * factors[r, k]

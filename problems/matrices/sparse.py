@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse
 
 from problems.arrays import Floats, Integers, read_only, unsigned
-from problems.compiled import inline_in_order, method, with_methods
+from problems.compiled import inline_exactly, kernel, method, with_methods
+from problems.frame import Frame
 from problems.lanes import LANES, load, prefetch, spread, store
 
 
-@inline_in_order
+@inline_exactly
 def ordered_sum(total: float, term: float) -> float:
     """A sum that is not vectorised: gathering scattered coefficients is slower than loading them."""
     return total + term
@@ -28,13 +29,12 @@ class SparseRows(NamedTuple):
         return False
 
     @method
-    def length(self, i: int) -> int:
-        return np.intp(self.starts[unsigned(i + 1)] - self.starts[unsigned(i)])  # type: ignore[return-value]
+    def entries(self, i: int) -> range:
+        return range(np.intp(self.starts[unsigned(i)]), np.intp(self.starts[unsigned(i + 1)]))
 
     @method
     def entry(self, i: int, p: int) -> tuple[Any, float]:
-        at = self.starts[unsigned(i)] + unsigned(p)
-        return self.columns[at], np.float64(self.values[at])
+        return self.columns[unsigned(p)], np.float64(self.values[unsigned(p)])
 
     @method
     def fetch(self, i: int) -> None:
@@ -46,14 +46,14 @@ class SparseRows(NamedTuple):
     def dot(self, i: int, W: Floats, width: int, scores: Floats, at: int) -> None:
         if width == 1:
             product = 0.0
-            for p in range(self.length(i)):
+            for p in self.entries(i):
                 j, x = self.entry(i, p)
                 product = ordered_sum(product, x * W[0, j])
             scores[unsigned(at)] += product
             return
         for k in range(0, width, LANES):
             sums = load(scores, at + k, width - k)
-            for p in range(self.length(i)):
+            for p in self.entries(i):
                 j, x = self.entry(i, p)
                 sums = sums + spread(x) * load(W, j * width + k, width - k)
             store(scores, at + k, width - k, sums)
@@ -62,13 +62,13 @@ class SparseRows(NamedTuple):
     def add(self, i: int, factors: Floats, at: int, width: int, W: Floats) -> None:
         if width == 1:
             factor = factors[unsigned(at)]
-            for p in range(self.length(i)):
+            for p in self.entries(i):
                 j, x = self.entry(i, p)
                 W[0, j] += factor * x
             return
         for k in range(0, width, LANES):
             some = load(factors, at + k, width - k)
-            for p in range(self.length(i)):
+            for p in self.entries(i):
                 j, x = self.entry(i, p)
                 store(W, j * width + k, width - k, load(W, j * width + k, width - k) + spread(x) * some)
 
@@ -109,8 +109,44 @@ class SparseRows(NamedTuple):
     def take(self, rows: Integers | slice) -> "SparseRows":
         return self.of(self.array()[rows])
 
-    def transposed(self, centre: Floats | None = None) -> "SparseRows":
-        X = self.array().T.tocsr()
-        if centre is not None and centre.any():
-            X.data = X.data - centre.repeat(np.diff(X.indptr))
-        return self.of(X)
+    def transposed(self) -> "SparseRows":
+        return self.of(self.array().T)
+
+    def columns_in_frame(self, picks: Integers, features: Integers, frame: Frame) -> "SparseRows":
+        places = np.full(self.n_columns, -1, dtype=np.int32)
+        places[features] = np.arange(len(features))
+        room = int((self.starts[picks + 1] - self.starts[picks]).sum()) + 1
+        found = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room)
+        starts = np.zeros(len(features) + 2, np.uintp)
+        count = _find_entries(self, picks, places, *found, starts)
+        rows, values, starts = np.empty(count, np.uint32), np.empty(count), starts.cumsum()
+        _sort_entries(*found, frame, starts, rows, values)
+        return SparseRows(read_only(values), read_only(rows), read_only(starts[:-1]), len(picks))
+
+
+@kernel
+def _find_entries(
+    X: SparseRows, picks: Integers, places: Integers, rows: Integers, columns: Integers, values: Floats, sizes: Integers
+) -> int:
+    """List the entries in the picked rows whose columns have a place. Column c's count goes to sizes[c + 2]."""
+    count = 0
+    for r, i in enumerate(picks):
+        for p in X.entries(i):
+            j, x = X.entry(i, p)
+            rows[unsigned(count)], columns[unsigned(count)], values[unsigned(count)] = r, places[j], x
+            count += places[j] >= 0  # writing always, and keeping some, avoids a branch that is often missed
+    for column in columns[:count]:
+        sizes[column + unsigned(2)] += unsigned(1)
+    return count
+
+
+@kernel
+def _sort_entries(
+    rows: Integers, columns: Integers, values: Floats, frame: Frame, starts: Integers, new_rows: Integers, new_values: Floats
+) -> None:
+    """A counting sort by column. starts[c + 1] moves from column c's start to its end."""
+    for entry in range(len(new_rows)):
+        column = columns[entry]
+        at = starts[column + unsigned(1)]
+        new_rows[at], new_values[at] = rows[entry], (values[entry] - frame.centre[column]) * frame.scale[column]
+        starts[column + unsigned(1)] = at + unsigned(1)

@@ -24,7 +24,7 @@ def magnitudes(rows: Rows) -> Floats:
 @kernel
 def _raise_to_magnitudes(rows: Rows, start: int, stop: int, largest: Floats) -> None:
     for i in range(start, stop):
-        for p in range(rows.length(i)):
+        for p in rows.entries(i):
             j, x = rows.entry(i, p)
             largest[j] = max(
                 largest[j], np.float64(abs(x)).view(np.uint64)
@@ -65,7 +65,7 @@ def squared_norms(rows: Rows, column_weights: Floats | None = None) -> Floats:
 def _squared_norms(rows: Rows, start: int, stop: int, column_weights: Floats | None, norms: Floats) -> None:
     for i in range(start, stop):
         norm = 0.0
-        for p in range(rows.length(i)):
+        for p in rows.entries(i):
             j, x = rows.entry(i, p)
             norm += x * x if column_weights is None else column_weights[j] * x * x
         norms[unsigned(i)] = norm
@@ -83,6 +83,6 @@ def _add_scaled_squares(rows: Rows, weights: Floats, centre: Floats, scale: Floa
     for i in range(len(weights)):
         for k in range(len(sums)):
             weight = weights[i, k]
-            for p in range(rows.length(i)):
+            for p in rows.entries(i):
                 j, x = rows.entry(i, p)
                 sums[k, j] += weight * ((x - centre[j]) * scale[j]) ** 2
