@@ -29,6 +29,9 @@ class Auto(Optimizer):
         state.plan = plan(problem, is_cold)
         if is_cold and problem.fit_intercept and problem.form.loss == "logistic":
             state.w[problem.n_penalised :] = problem.form.log_odds(problem.class_shares)
+        elif problem.form.ignores_shifts and not problem.penalty.l1:
+            table = state.w.reshape(-1, problem.n_outputs)
+            table -= table.mean(axis=1, keepdims=True)
         self._hand_over(problem, state)
 
     def step(self, problem: Problem, state: Any) -> None:

@@ -2,11 +2,12 @@
 
 from optimizers.auto import Auto
 from optimizers.driver import Snapshot, Verdict, drive
+from optimizers.newton import Newton
 from problems import Problem
 from problems.certificate import newton_gap
 from problems.separation import REMEDY, may_lack_optimum, separates
 
-_MAX_STEPS = 200
+_MAX_STEPS, _LARGEST_NEWTON = 200, 2000
 
 
 def lacks_optimum(problem: Problem) -> bool:
@@ -31,7 +32,7 @@ def lacks_optimum(problem: Problem) -> bool:
             return "no_optimum", REMEDY
         return ("converged", "") if newton_gap(problem, point) < 1e-6 else None
 
-    outcome = drive(problem, Auto(), judge, max_iter=_MAX_STEPS, max_seconds=float("inf"))
+    outcome = drive(problem, Newton() if problem.size <= _LARGEST_NEWTON else Auto(), judge, max_iter=_MAX_STEPS, max_seconds=float("inf"))
     if outcome.error:
         raise outcome.error
     return outcome.status == "no_optimum"

@@ -23,7 +23,7 @@ def strong_wolfe(problem: Problem, start: Point, direction: Floats, c2: float, l
     origin = low = _Trial(0.0, start.value, float(start.gradient @ direction))
     if not -math.inf < origin.slope < 0:
         raise Stalled("no direction leads downhill within floating point")
-    high, ceiling = None, NOISE * abs(start.value)
+    best, high, ceiling = start, None, NOISE * abs(start.value)
     for _ in range(_MAX_TRIALS):
         point = problem.evaluate(start.w + length * direction)
         trial = _Trial(length, point.value, float(point.gradient @ direction))
@@ -31,13 +31,15 @@ def strong_wolfe(problem: Problem, start: Point, direction: Floats, c2: float, l
         if fell and abs(trial.slope) <= -c2 * origin.slope:
             return point
         if fell and trial.slope < 0:
-            previous, low = low, trial
+            previous, low, best = low, trial, point
         else:
             high = trial
         if high is None:
             length = min(max(_secant(previous, low), 1.1 * length), 100 * length)
         else:
             length = _interpolate(low, high, ceiling)
+    if best.value < start.value:  # an outlier can bend the line too sharply for the slope's condition
+        return best
     raise Stalled("the line search found no better point")
 
 

@@ -14,6 +14,7 @@ from optimizers.descent import Descent
 from optimizers.line_search import backtrack
 from problems import LogisticProblem, Point, Problem
 from problems.arrays import Floats, Integers
+from problems.certificate import with_intercepts
 from problems.matrices import Rows
 
 _DAMPING = 1e-12  # the paper's ν, which keeps the model strictly convex
@@ -41,7 +42,7 @@ class ProxNewton(Descent):
         features, outputs = np.divmod(free, problem.n_outputs)
         penalised = free < problem.n_penalised
         coordinates = quadratic_model.Coordinates(
-            np.where(penalised, features, -1), outputs, point.w[free], point.gradient[free], l1 * penalised, l2 * penalised + _DAMPING
+            np.where(penalised, features, -1), outputs, point.w[free], point.gradient[free], l1 * penalised, l2 * penalised + _DAMPING, np.zeros(len(free))
         )
         step = np.zeros(problem.size)
         step[free], _ = self.minimise(problem, state.columns, point.curvatures, problem.block.weights, coordinates)
@@ -57,6 +58,5 @@ class ProxNewton(Descent):
 
 def movable(problem: Problem, point: Point) -> Integers:
     """The coordinates that the L1 term does not hold at zero."""
-    can_move = (point.w != 0) | (np.abs(point.gradient) > problem.penalty.l1)
-    can_move[problem.n_penalised :] = True
-    return can_move.nonzero()[0]
+    coef, gradient = point.w[: problem.n_penalised], point.gradient[: problem.n_penalised]
+    return with_intercepts(problem, (coef != 0) | (np.abs(gradient) > problem.penalty.l1))

@@ -19,6 +19,7 @@ class Coordinates(NamedTuple):
     gradient: Floats
     l1: Floats
     ridge: Floats  # curvature besides the loss's
+    damping: Floats  # more of it, per unit of the column's typical size
 
 
 class _Model(NamedTuple):
@@ -80,11 +81,13 @@ def _move(
     k, l1 = free.output[c], free.l1[c]
     weighted, moved, mean = model.weighted[k], model.moved[k], model.moved[-1]
     if is_new:
-        bend = free.ridge[c] + 1e-300
+        bend = squares = 0.0
         for p in columns.entries(j):
             i, x = columns.entry(j, p)
             bend += x * x * (weighted[i] if h is None else weighted[i] * (1 - h[k, i]))
-        model.diagonal[c] = bend
+            squares += x * x
+        free.ridge[c] += free.damping[c] * (np.sqrt(squares / len(columns.entries(j))) if squares else 1.0)
+        model.diagonal[c] = bend + free.ridge[c] + 1e-300
     slope, bend = free.gradient[c] + free.ridge[c] * model.step[c], model.diagonal[c]
     for p in columns.entries(j):
         i, x = columns.entry(j, p)

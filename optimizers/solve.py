@@ -6,12 +6,10 @@ from numbers import Real
 
 from optimizers.auto import Auto
 from optimizers.base import Optimizer
-from optimizers.driver import Snapshot, Verdict, drive
-from optimizers.existence import lacks_optimum
+from optimizers.driver import drive
 from optimizers.stopping import Certifier
 from problems import InputError, Problem
 from problems.arrays import Floats
-from problems.separation import REMEDY
 
 
 @dataclass(frozen=True)
@@ -45,24 +43,13 @@ def solve(
     if not isinstance(optimizer, Optimizer):
         raise InputError(f"optimizer must be an instance such as LBFGS(); got {optimizer!r}.")
     certifier = Certifier(problem, tol)
-    separated: bool | None = None
-
-    def judge(now: Snapshot) -> Verdict | None:
-        nonlocal separated
-        verdict = certifier(now)
-        if certifier.is_suspicious and not verdict and separated is None:
-            separated = lacks_optimum(problem)
-        return ("no_optimum", REMEDY) if separated else verdict
-
     w, status, reason, iterations, passes, seconds, method, error = drive(
-        problem, optimizer, judge, start, seed, max_iter, max_seconds
+        problem, optimizer, certifier, start, seed, max_iter, max_seconds
     )
     if error:
         raise error
     if status in ("max_iter", "timeout", "stalled"):
-        if separated is None and lacks_optimum(problem):
-            status, reason = "no_optimum", REMEDY
-        elif verdict := certifier.last_try(problem.evaluate(w)):
+        if verdict := certifier.last_try(problem.evaluate(w)):
             status, reason = verdict
         elif not problem.is_convex:
             reason += "; the loss is not convex, so no point can be certified"

@@ -1,13 +1,15 @@
 """Deciding, without knowing F*, that a run has reached its tolerance."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from optimizers.driver import Snapshot, Verdict
+from optimizers.existence import lacks_optimum
 from problems import LogisticProblem, Point, Problem, costs
 from problems.certificate import newton_gap, plain_gap
-from problems.separation import may_lack_optimum
+from problems.separation import REMEDY, may_hide_separation, may_lack_optimum
 
 ROUNDING = 16 * np.finfo(float).eps  # of F, relative to F(0)
 
@@ -20,7 +22,6 @@ class Certifier:
         self.gap = math.inf  # the last bound
         self.caution = 1.0  # how much larger than the guess of F − F* a bound has turned out
         self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, 0, 0.0
-        self.is_suspicious = False  # F has settled, yet nothing shows that an optimum exists
 
     def __call__(self, now: Snapshot) -> Verdict | None:
         point, guess = now.state.point, now.state.remaining
@@ -36,13 +37,14 @@ class Certifier:
         self.value, self.fall, self.looked_at = point.value, fall, now.iteration
         target = self.target(point)
         self.gap = plain_gap(self.problem, point, target)
-        if self.gap > target and guess <= target and may_lack_optimum(self.problem):
-            self.is_suspicious = True
         stride = self._affordable_stride(now) if guess <= target < self.gap else 0
         if stride and guess * stride * self.caution <= target:
             self.gap = min(self.gap, newton_gap(self.problem, point, stride))
             self.caution *= min(self.gap / target, 1e3)
             self.tried_at = now.passes
+        is_overdue = self.tried_at or point.value <= target or 100 * guess <= target
+        if self.gap == math.inf and guess <= target and is_overdue and self.is_separated:
+            return "no_optimum", REMEDY
         return self._verdict(point)
 
     def last_try(self, point: Point) -> Verdict | None:
@@ -50,13 +52,21 @@ class Certifier:
         self.gap = plain_gap(self.problem, point)
         if self.gap > self.target(point):
             self.gap = min(self.gap, newton_gap(self.problem, point))
-        return self._verdict(point)
+        return self._verdict(point) or (("no_optimum", REMEDY) if self.is_separated else None)
 
     def target(self, point: Point) -> float:
         return max(self.tol * (self.at_zero - point.value), ROUNDING * self.at_zero)
 
     def _verdict(self, point: Point) -> Verdict | None:
-        return ("converged", f"F − F* ≤ {self.gap:.1e}") if self.gap <= self.target(point) else None
+        if not self.gap <= self.target(point):
+            return None
+        if may_lack_optimum(self.problem) and may_hide_separation(self.problem, point) and self.is_separated:
+            return "no_optimum", REMEDY
+        return "converged", f"F − F* ≤ {self.gap:.1e}"
+
+    @cached_property
+    def is_separated(self) -> bool:
+        return lacks_optimum(self.problem)
 
     def _affordable_stride(self, now: Snapshot) -> int:
         """The stride for a Newton certificate, or 0 if it would cost too much of what the run has so far."""

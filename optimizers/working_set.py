@@ -16,13 +16,14 @@ from optimizers.quadratic_model import Coordinates
 from optimizers.sketch import sample_by_curvature
 from problems import LogisticProblem, Point
 from problems.arrays import Floats, Integers
-from problems.certificate import free_coordinates
+from problems.certificate import with_intercepts
 from problems.newton_system import NewtonSystem
 
 _ROWS_PER_COORDINATE, _FEWEST_ROWS = 8, 1000
 _GROWTH, _FEWEST_NEW = 1.5, 100
 _DAMPING = 0.01
 _LARGEST_EXACT_STEP = 2000
+_MOST_BENDS = 100
 
 
 class WorkingSet(ProxNewton):
@@ -33,6 +34,8 @@ class WorkingSet(ProxNewton):
         # The sample grows with time, so that its error cannot hold back a slow run.
         wanted = max(_ROWS_PER_COORDINATE * len(free), _FEWEST_ROWS) * 2.0 ** min(max(state.iteration - 10, 0) / 2, 60)
         step, is_accurate = self._model_step(problem, point, free, wanted)
+        if problem.form.ignores_shifts and not problem.penalty.l2:
+            _shift_to_median(point.w[: problem.n_penalised], step[: problem.n_penalised], problem.n_outputs)
         new = backtrack(problem, point, step)
         if not is_accurate or state.iteration >= 15:
             with contextlib.suppress(Stalled):
@@ -61,8 +64,8 @@ class WorkingSet(ProxNewton):
         gradient, l1s = frame.gradient(point.gradient)[free], l1 * scale * penalised
         # Damping by the violation limits how far a score can move where the sample shows no curvature.
         violation = np.abs(gradient + l1s * np.where(point.w[free], np.sign(point.w[free]), -np.sign(gradient)))
-        ridge = (np.sqrt(l2) * scale * penalised) ** 2 + _DAMPING * violation
-        coordinates = Coordinates(np.where(penalised, column, -1), output, point.w[free] / scale, gradient, l1s, ridge)
+        ridge = (np.sqrt(l2) * scale * penalised) ** 2
+        coordinates = Coordinates(np.where(penalised, column, -1), output, point.w[free] / scale, gradient, l1s, ridge, _DAMPING * violation)
         assert point.curvatures is not None
         h, weights = point.curvatures[picks], block.weights[picks] * multipliers
         moves, is_accurate = self.minimise(problem, columns, h, weights, coordinates)
@@ -74,14 +77,36 @@ class WorkingSet(ProxNewton):
         return step, is_accurate
 
 
+def _shift_to_median(coef: Floats, step: Floats, n_classes: int) -> None:
+    """Softmax ignores a shift of a feature's classes; ‖coef + step‖₁ is least with their median at zero."""
+    before, change = coef.reshape(-1, n_classes), step.reshape(-1, n_classes)
+    after = before + change
+    lopsided = 2 * np.count_nonzero(after, axis=1) > n_classes
+    middle = np.sort(after[lopsided], axis=1)[:, [(n_classes - 1) // 2, n_classes // 2]]
+    shift = middle[np.arange(len(middle)), np.abs(middle).argmin(axis=1), None]
+    change[lopsided] = (after[lopsided] - shift) - before[lopsided]
+
+
 def _exact_step(problem: LogisticProblem, point: Point) -> Point:
-    """Newton's step on the non-zero coordinates, as far as the first of them to reach zero."""
-    free, coef = free_coordinates(problem, point.w), point.w[: problem.n_penalised]
-    if free is None or not 0 < len(free) <= _LARGEST_EXACT_STEP:
+    """Newton's step on the non-zero coordinates, bending its path to hold each that reaches zero."""
+    coef = point.w[: problem.n_penalised]
+    free = with_intercepts(problem, coef != 0)
+    if not 0 < len(free) <= _LARGEST_EXACT_STEP:
         return point
-    step = -NewtonSystem(problem, point, free=free).solve(problem.steepest_slope(point))
-    reach = np.where(coef * step[: len(coef)] < 0, -coef / step[: len(coef)], np.inf)
-    if reach[first := reach.argmin()] < 1:
-        step *= reach[first]
-        step[first] = -coef[first]
-    return backtrack(problem, point, step)
+    system = NewtonSystem(problem, point, free=free)
+    w, rest = point.w.copy(), -system.solve(problem.steepest_slope(point))
+    held: list[tuple[int, Floats]] = []  # a coordinate, and how the others respond when it is pushed
+    for _ in range(_MOST_BENDS):
+        reach = np.where(w * rest < 0, -w / rest, np.inf)[: len(coef)]
+        j = int(reach.argmin())
+        w += min(reach[j], 1) * rest
+        if not reach[j] < 1:
+            break
+        w[j], response = 0, system.solve(np.eye(1, problem.size, j)[0])
+        for earlier, its_response in held:
+            response -= response[earlier] * its_response
+        if not response[j] > 0:
+            break
+        held.append((j, response / response[j]))
+        rest = (1 - reach[j]) * (rest - rest[j] * held[-1][1])
+    return backtrack(problem, point, w - point.w)

@@ -8,6 +8,7 @@ moves no score beyond the loss's reach, the losses' share of the gap is at most 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from problems.arrays import Floats, Integers
 from problems.block import Block, Point
@@ -28,8 +29,7 @@ def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> f
     first = problem.n_penalised
     if not problem.fit_intercept:
         return _gap(problem, point, point.gradient, 0.0)
-    centred = problem.frame.gradient(point.gradient)[:first] / problem.frame.scale.repeat(problem.n_outputs)
-    if _gap(problem, point, centred, 0.0) > worthwhile:
+    if _gap(problem, point, _centred_gradient(problem, point), 0.0) > worthwhile:
         return point.value
     step, slope = np.zeros(problem.size), point.gradient[first:]
     cholesky = DampedCholesky(problem.sum(Block.intercept_hessian, point))
@@ -40,33 +40,69 @@ def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> f
 
 
 def newton_gap(problem: Problem, point: Point, stride: int = 1) -> float:
-    """Frees every coordinate (under L1, the non-zero ones), so that scale does not matter.
+    """Frees every coordinate (under L1, those that can move), so that scale does not matter.
 
     Without L1 this is the Newton decrement, and a finite result proves that an optimum exists.
     Moving only every `stride`th row's slope makes it that many times cheaper and looser.
     """
-    free, slope = free_coordinates(problem, point.w), problem.steepest_slope(point)
-    if not problem.is_convex or not 0 < (problem.size if free is None else len(free)) <= LARGEST_SYSTEM:
+    if not problem.is_convex:
         return math.inf
-    system = NewtonSystem(problem, point, stride if free is None else 1, free)
-    step = system.solve(slope)
-    if not system.resolves(slope) or problem.sum(Block.count_moved, step, stride if free is None else 1):
+    if problem.penalty.l1:
+        return _newton_gap_with_l1(problem, point)
+    step = _trusted_step(problem, point, point.gradient, stride, None)
+    if step is None:
         return math.inf
-    if free is None:
-        return abs(float(slope @ step))
-    l1, l2 = problem.penalty
+    gap = abs(float(point.gradient @ step))
+    if problem.form.ignores_shifts:  # the step may leave a shift of all classes, which only L2 pays for
+        shifts = point.w[: problem.n_penalised].reshape(-1, problem.n_outputs).mean(axis=1)
+        gap += problem.n_outputs * problem.penalty.value(shifts)
+    return gap
+
+
+def _newton_gap_with_l1(problem: Problem, point: Point) -> float:
+    (l1, l2), first = problem.penalty, problem.n_penalised
+    coef, centred = point.w[:first], _centred_gradient(problem, point)
+    subgradient = np.zeros(problem.size)
+    subgradient[:first] = np.where(coef, l1 * np.sign(coef), -centred.clip(-l1, l1))
+    rounding = 1e-14 * problem.magnitudes.repeat(problem.n_outputs)
+    can_move = ((coef != 0) | (np.abs(centred) + rounding > l1)).reshape(-1, problem.n_outputs)
+    # A softmax feature's dual constraints sum to zero, so its last one follows from the others.
+    tied = np.flatnonzero(can_move.all(axis=1) & problem.form.ignores_shifts)
+    last = np.abs(coef.reshape(can_move.shape)[tied]).argmin(axis=1)
+    can_move[tied, last] = False
+    free = with_intercepts(problem, can_move.reshape(-1))
+    step = _trusted_step(problem, point, point.gradient + subgradient, 1, free)
+    if step is None:
+        return math.inf
     bend = problem.hessian_product(point, step)
-    bend[: problem.n_penalised] -= l2 * step[: problem.n_penalised]
+    bend[:first] -= l2 * step[:first]
     gradient = point.gradient - bend
-    gradient[free] = l2 * step[free] - l1 * np.sign(point.w[free])  # what the solve made it, less rounding
+    gradient[free] = l2 * step[free] - subgradient[free]  # what the solve made it, without the rounding
+    table = gradient.reshape(-1, problem.n_outputs)
+    table[tied, last] = 0
+    table[tied, last] = (l2 * coef.reshape(can_move.shape)[tied] - table[tied]).sum(axis=1)
     return _gap(problem, point, gradient, abs(float(step @ bend)))
 
 
-def free_coordinates(problem: Problem, w: Floats) -> Integers | None:
-    """The coordinates in which F is smooth at w; None for all."""
-    if not problem.penalty.l1:
+def _trusted_step(problem: Problem, point: Point, slope: Floats, stride: int, free: Integers | None) -> Floats | None:
+    if not 0 < (problem.size if free is None else len(free)) <= LARGEST_SYSTEM:
         return None
-    return np.append(np.flatnonzero(w[: problem.n_penalised]), np.arange(problem.n_penalised, problem.size))
+    system = NewtonSystem(problem, point, stride, free)
+    step = system.solve(slope)
+    return step if system.resolves(slope) and not problem.sum(Block.count_moved, step, stride) else None
+
+
+def with_intercepts(problem: Problem, is_chosen: NDArray[np.bool_]) -> Integers:
+    """The indices of the chosen coefficients, then those of the intercepts."""
+    return np.concatenate([is_chosen.nonzero()[0], np.arange(problem.n_penalised, problem.size)])
+
+
+def _centred_gradient(problem: Problem, point: Point) -> Floats:
+    """The coefficients' gradient, about as it would be if the intercepts were optimal."""
+    table = point.gradient.reshape(-1, problem.n_outputs)
+    if problem.fit_intercept:
+        table = table[:-1] - problem.frame.centre[:, None] * table[-1]
+    return table.reshape(-1)
 
 
 def _gap(problem: Problem, point: Point, gradient: Floats, loss_gap: float) -> float:

@@ -26,6 +26,10 @@ class DampedCholesky:
                 break
             self.damping *= 10
 
+    @property
+    def is_singular(self) -> bool:
+        return bool(self.factor.diagonal().min() ** 2 < 1e4 * self.damping)
+
     def solve(self, vector: Floats) -> Floats:
         half = dtrtrs(self.factor, vector * self.scale, lower=True)[0]
         return dtrtrs(self.factor, half, lower=True, trans=1)[0] * self.scale

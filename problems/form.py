@@ -41,6 +41,11 @@ class Form:
         return self.n_classes == 2 or (self.coupled and self.multi_class == "reference")
 
     @property
+    def ignores_shifts(self) -> bool:
+        """Whether adding one number to all of a row's scores leaves its loss as it was."""
+        return self.coupled and not self.has_reference
+
+    @property
     def n_outputs(self) -> int:
         return self.n_classes - self.has_reference
 

@@ -5,7 +5,7 @@ shorter. It lowers these vectors to whatever the processor has.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -46,9 +46,17 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, LANES), None))
 
 
-def _first(builder: Any, count: Any) -> Any:
+def _masks(context: Any, builder: Any, count: Any) -> Iterator[Any]:
+    """The mask of the first `count` lanes. Masks are slow before AVX-512, so there a full one gets a branch."""
     positions = ir.Constant(ir.VectorType(count.type, LANES), list(range(LANES)))
-    return builder.icmp_signed("<", positions, _repeat(builder, count))
+    if "+avx512f" in context.codegen().magic_tuple()[2]:
+        yield builder.icmp_signed("<", positions, _repeat(builder, count))
+        return
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (full, partial):
+        with full:
+            yield ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
+        with partial:
+            yield builder.icmp_signed("<", positions, _repeat(builder, count))
 
 
 @intrinsic
@@ -58,9 +66,11 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
         address = builder.bitcast(_address(context, builder, array, *arguments[:2]), stored.as_pointer())
-        name = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0"
-        mask, zeros = _first(builder, arguments[2]), ir.Constant(stored, None)
-        vector = _call(builder, name, stored, address, _INT(1), mask, zeros)
+        name, zeros = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0", ir.Constant(stored, None)
+        result = cgutils.alloca_once(builder, stored)
+        for mask in _masks(context, builder, arguments[2]):
+            builder.store(_call(builder, name, stored, address, _INT(1), mask, zeros), result)
+        vector = builder.load(result)
         return vector if stored == _VECTOR else builder.fpext(vector, _VECTOR)
 
     return _lanes(array, types.intp, types.intp), generate
@@ -70,8 +80,8 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
 def store(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments[:2]), _VECTOR.as_pointer())
-        name, mask = f"llvm.masked.store.v{LANES}f64.p0", _first(builder, arguments[2])
-        _call(builder, name, ir.VoidType(), arguments[3], address, _INT(1), mask)
+        for mask in _masks(context, builder, arguments[2]):
+            _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), arguments[3], address, _INT(1), mask)
 
     return types.void(array, types.intp, types.intp, _lanes), generate
 

@@ -26,11 +26,21 @@ class NewtonSystem:
         self.problem, self.frame, self.free = problem, problem.frame, free
         if free is None:
             hessian = problem.hessian(point, self.frame, sample, None, dtype)
+            self._stiffen_shifts(hessian, problem.ridge(self.frame)[:: problem.n_outputs])
         else:
             features, places, frame = self.frame.part(free, problem.n_outputs)
             hessian = problem.hessian(point, frame, sample, features, dtype)
+            self._stiffen_shifts(hessian, np.append(np.full(len(features), np.inf), 0))  # L1 does mind a shift
             hessian = hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
         self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None)
+
+    def _stiffen_shifts(self, hessian: Floats, ridge: Floats) -> None:
+        """Softmax is flat along a shift of all classes. Where L2 hardly bends it, a solve would drift there."""
+        if self.problem.form.ignores_shifts:
+            width = self.problem.n_outputs
+            typical = hessian.diagonal().reshape(-1, width).mean(axis=1)
+            flat = np.flatnonzero(ridge[: len(typical)] <= 1e-8 * typical)
+            hessian.reshape(len(typical), width, -1, width)[flat, :, flat, :] += typical[flat, None, None] / width
 
     def solve(self, gradient: Floats) -> Floats:
         """H⁻¹·gradient."""
@@ -40,13 +50,7 @@ class NewtonSystem:
         else:
             step, solved = np.zeros(len(step)), self.cholesky.solve(step[self.free])
             step[self.free] = solved
-        step = self.frame.step(step)
-        form, penalty = self.problem.form, self.problem.penalty
-        if form.coupled and not form.has_reference:
-            # Softmax ignores a shift of all classes alike; do not drift along it where no penalty objects.
-            flat = step[self.problem.n_penalised if any(penalty) else 0 :].reshape(-1, form.n_outputs)
-            flat -= flat.sum(axis=1, keepdims=True) / form.n_outputs
-        return step
+        return self.frame.step(step)
 
     def resolves(self, gradient: Floats) -> bool:
         """Whether the gradient is mere rounding wherever the Hessian is flat, as with duplicate columns."""

@@ -5,15 +5,28 @@ import math
 import numpy as np
 
 from problems.arrays import Floats
-from problems.block import Block
+from problems.block import Block, Point
+from problems.newton_system import NewtonSystem
 from problems.problem import Problem
 
-REMEDY = "the classes are separated, so no finite optimum exists; add a penalty (penalty=l2) or drop the features that separate them"
+REMEDY = (
+    "the classes are separated, so no finite optimum exists; "
+    "add a penalty (penalty=l2) or drop the features that separate them"
+)
 _TIE = 1e-9  # a margin this small, relative to the terms that it sums, is zero
 
 
 def may_lack_optimum(problem: Problem) -> bool:
     return not any(problem.penalty) and math.isfinite(problem.form.link.reach)
+
+
+def may_hide_separation(problem: Problem, point: Point) -> bool:
+    """Whether separated rows may be so far out that a Newton certificate at this point cannot see them."""
+    return problem.sum(_count_saturated, point) > 0 and NewtonSystem(problem, point).cholesky.is_singular
+
+
+def _count_saturated(block: Block, point: Point) -> int:
+    return np.count_nonzero(block.own_curvatures(block.curvatures(point)) < 1e-8)
 
 
 def separates(problem: Problem, direction: Floats) -> bool:
@@ -25,14 +38,15 @@ def separates(problem: Problem, direction: Floats) -> bool:
     for cut in (0, 1e-6, 1e-2):
         small = sizes < cut * sizes.max()
         if not cut or small.any():
-            helped, hurt = problem.sum(_count_margins, np.where(small, 0, direction))
+            helped, hurt, unclear = problem.sum(_count_margins, np.where(small, 0, direction))
             # One against the rest is several problems, and one without an optimum is enough.
-            if ((helped > 0) & (hurt == 0)).any():
+            if np.any(((helped > 0) & (hurt == 0)) | (unclear == 0)):
                 return True
     return False
 
 
-def _count_margins(block: Block, direction: Floats) -> tuple[Floats, Floats]:
+def _count_margins(block: Block, direction: Floats) -> tuple[Floats, Floats, Floats]:
+    """How many margins are clearly positive, clearly negative, and not beyond rounding above zero."""
     form, counted = block.form, block.weights > 0
     W, b = block.split(np.abs(direction))
     scores, terms = block.scores(direction)[counted], (abs(block.rows.array()) @ W.T + b)[counted]
@@ -42,4 +56,5 @@ def _count_margins(block: Block, direction: Floats) -> tuple[Floats, Floats]:
         margins, terms, axis = scores[is_target][:, None] - scores, terms[is_target][:, None] + terms, None
     else:
         margins, axis = np.where(is_target, scores, -scores), 0
-    return (margins > 1e3 * _TIE * terms).sum(axis), (~(margins >= -_TIE * terms)).sum(axis)
+    unclear = (~(margins > 1e-13 * terms)).sum(axis) - (0 if axis == 0 else len(margins))  # less each row's own class
+    return (margins > 1e3 * _TIE * terms).sum(axis), (~(margins >= -_TIE * terms)).sum(axis), unclear

@@ -18,7 +18,7 @@ def gram(rows: Rows, picks: Integers, factors: Floats, frame: Frame, dtype: Any 
     """Σᵣ vᵣ·vᵣᵀ, where vᵣ = (row picks[r] in the frame, with the intercept's 1) ⊗ factors[r]."""
     n, d = rows.shape
     size = (d + frame.has_intercept) * factors.shape[1]
-    density = rows.values.size / (n * d)
+    density = rows.values.size / max(n * d, 1)
 
     def by_panels(start: int, stop: int) -> Floats:
         height = min(max(_PANEL_BYTES // (size * np.dtype(dtype).itemsize), 2 * size, 16), 2048, stop - start)

@@ -1,0 +1,119 @@
+import itertools
+import math
+import time
+
+import numpy as np
+import pytest
+
+from optimizers import BFGS, GD, LBFGS, SAG, Auto, MiniBatch, Optimizer, solve
+from optimizers.driver import drive
+from problems import InputError, LogisticProblem
+
+
+class PlainDescent(Optimizer):
+    def step(self, problem, state):
+        state.w -= problem.gradient(state.w) / problem.lipschitz
+
+
+class Scripted(Optimizer):
+    action: object = None
+
+    def step(self, problem, state):
+        self.action(problem, state)
+
+
+def go_on(snapshot):
+    return None
+
+
+@pytest.fixture
+def problem(make_data):
+    return LogisticProblem(*make_data())
+
+
+def test_three_lines_make_an_optimizer(problem):
+    mine, ours = solve(problem, PlainDescent()), solve(problem, GD())
+    assert (mine.status, mine.passes) == ("converged", ours.passes)
+    np.testing.assert_allclose(mine.w, ours.w)
+
+
+def test_the_judge_sees_every_early_step_and_then_every_two_percent(problem):
+    seen = []
+    drive(problem, Scripted(lambda _, state: state.w.fill(state.iteration)), seen.append, max_iter=5000)
+    steps = [snapshot.iteration for snapshot in seen]
+    assert steps[:101] == list(range(101))
+    assert all(later <= 1.02 * earlier for earlier, later in itertools.pairwise(steps[100:]))
+    assert (steps[-1], len(steps) < 400) == (5000, True)
+
+
+def test_the_judge_costs_neither_time_nor_passes(problem, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("optimizers.driver.perf_counter", lambda: clock[0])
+
+    def work(problem, state):
+        clock[0] += 1
+        state.w -= problem.gradient(state.w)
+
+    outcome = drive(problem, Scripted(work), lambda now: work(problem, type(now.state)(now.w.copy())), max_iter=7)
+    assert (outcome.seconds, outcome.passes) == (7, 7)
+
+
+def test_each_run_pays_for_its_lipschitz_constant(problem):
+    first, second = (drive(problem, GD(), go_on, max_iter=1).passes for _ in range(2))
+    assert first == second > 2
+
+
+def test_reading_the_data_directly_is_not_free(problem):
+    assert math.isnan(drive(problem, Scripted(lambda problem, _: problem.X), go_on, max_iter=3).passes)
+    declared = Scripted(lambda problem, _: (problem.X, problem.charge(0.5), problem.X))
+    assert drive(problem, declared, go_on, max_iter=4).passes == 2
+
+
+@pytest.mark.parametrize(
+    ("action", "status"),
+    [
+        (lambda _, state: state.w.fill(1 if state.iteration < 3 else np.nan), "diverged"),
+        (lambda _, state: state.w.fill(1 if state.iteration < 3 else 1 // 0), "failed"),
+        (lambda _, state: state.w.fill(1), "stalled"),
+        (lambda _, state: (state.w.fill(1), time.sleep(0.3)), "timeout"),
+    ],
+)
+def test_a_run_that_goes_wrong_keeps_its_last_finite_point(problem, action, status):
+    outcome = drive(problem, Scripted(action), go_on, max_iter=50, max_seconds=0.25)
+    assert (outcome.status, list(outcome.w)) == (status, [1] * 6)
+    assert outcome.reason
+
+
+def test_the_seed_decides_the_iterates(problem):
+    first, again, other = (solve(problem, SAG(), max_iter=2, seed=seed).w for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).any()
+
+
+def test_what_cannot_fit_is_refused_with_solvers_that_do():
+    problem = LogisticProblem(np.eye(2, 10**6), [0, 1])
+    fit = solve(problem, BFGS())
+    assert fit.status == "unsupported"
+    assert "GB" in fit.reason
+    assert "lbfgs" in fit.reason
+
+
+@pytest.mark.parametrize("make", [lambda: GD(-1), lambda: LBFGS(0), lambda: MiniBatch(rule="adma"), lambda: SAG("1")])
+def test_bad_settings_are_refused_at_once(make):
+    with pytest.raises(InputError, match="must be"):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings", "method"),
+    [
+        ((60, 5), {}, "newton"),
+        ((20_000, 30), {}, "sketched_lbfgs"),
+        ((1000, 2000), {"C": 0.005}, "sdca"),
+        ((300, 3000), {"C": 100}, "newton_cg"),
+        ((60, 500), {"penalty": "l1"}, "working_set"),
+    ],
+)
+def test_auto_picks_by_shape_and_says_what(make_data, shape, settings, method):
+    fit = solve(LogisticProblem(*make_data(*shape), **settings), Auto())
+    assert (fit.method, fit.status) == (method, "converged")

@@ -1,0 +1,63 @@
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from problems import LogisticProblem
+from problems.losses import LINKS
+
+EXACT = {
+    "logistic": lambda m: mpmath.log1p(mpmath.exp(-m)),
+    "probit": lambda m: -mpmath.log1p(-mpmath.ncdf(-m)) if m > 0 else -mpmath.log(mpmath.ncdf(m)),
+    "squared": lambda m: (m - 1) ** 2 / 2,
+    "sigmoid_squared": lambda m: (1 + mpmath.exp(m)) ** -2 / 2,
+}
+
+
+def derivatives(loss, score):
+    """Of one positive row's loss."""
+    problem = LogisticProblem([[1.0], [1.0]], [1, 0], 1, "none", False, [1, 0], loss=loss)
+    point = problem.evaluate([score])
+    return point.value, point.gradient[0], point.curvatures[0, 0]
+
+
+@pytest.mark.parametrize("loss", LINKS)
+@given(score=st.floats(-36, 36) | st.floats(-700, 700))
+@example(score=-4.001)
+@example(score=-3.999)
+def test_links_match_arbitrary_precision_far_into_the_tails(loss, score):
+    with mpmath.workdps(400):
+        exact = [float(value) for value in mpmath.diffs(EXACT[loss], mpmath.mpf(score), 2)]
+    assert derivatives(loss, score) == pytest.approx(exact, rel=1e-12, abs=1e-300)
+
+
+@pytest.mark.parametrize("loss", LINKS)
+def test_links_keep_the_constants_that_they_declare(loss):
+    link = LINKS[loss]
+    curvatures = np.array([derivatives(loss, score)[2] for score in np.linspace(-60, 36, 1921)])
+    assert 0.99 * link.smoothness < curvatures.max() <= link.smoothness
+    assert derivatives(loss, 0.0)[0] == pytest.approx(link.at_zero[1])
+    if 0 < link.reach < np.inf:
+        for score in (-30, 0, 5, 37):
+            assert derivatives(loss, score + 2 * link.reach)[2] >= derivatives(loss, score)[2] / 2
+
+
+@pytest.mark.parametrize("margin", [1e3, 1e18, 1e300])
+def test_no_margin_overflows(margin):
+    assert derivatives("logistic", margin) == (0, 0, 0)
+    assert derivatives("logistic", -margin) == (margin, -1, 0)
+
+
+@pytest.mark.parametrize("multi_class", ["multinomial", "reference"])
+@given(scores=st.lists(st.floats(-300, 300), min_size=3, max_size=3), target=st.integers(0, 2))
+def test_softmax_matches_arbitrary_precision(multi_class, scores, target):
+    weights = np.eye(3)[target]
+    problem = LogisticProblem(np.ones((3, 1)), [0, 1, 2], 1, "none", False, weights, multi_class=multi_class)
+    scores[0] *= multi_class == "multinomial"
+    value, gradient = problem.value_and_gradient(scores[-problem.size :])
+    with mpmath.workdps(400):
+        odds = [mpmath.exp(score) for score in scores]
+        slopes = [float(each / sum(odds) - (k == target)) for k, each in enumerate(odds)]
+        assert value == pytest.approx(float(-mpmath.log(odds[target] / sum(odds))), rel=1e-12, abs=0)
+    assert gradient == pytest.approx(slopes[-problem.size :], rel=1e-12, abs=0)
