@@ -94,7 +94,8 @@ def _move(
             new = 0.0 if l1 else w[k]
         move[k], w[k] = new - w[k], new
     for k in range(width):
-        if change := move[k]:
+        change = move[k]
+        if change != 0:
             for p in columns.entries(j):
                 i, x = columns.entry(j, p)
                 scores[unsigned(i * width + k)] += x * change

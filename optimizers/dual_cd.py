@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optimizers.base import Optimizer
+from optimizers.base import Optimizer, require_fraction
 from optimizers.sampling import draw, next_row
 from problems import LogisticProblem, Problem
 from problems.arrays import Floats, Integers
@@ -17,12 +17,15 @@ from problems.losses import Loss
 from problems.matrices import Rows
 from problems.matrices.statistics import squared_norms
 
-_ACCURACY = 0.1  # by which a row's residual must shrink
-
 
 class DualCD(Optimizer):
+    forcing: float = 0.1  # by which a row's residual must shrink
+
     name = "dual_cd"
     stochastic = needs_rows = True
+
+    def __post_init__(self) -> None:
+        require_fraction(self, "forcing")
 
     def unsupported(self, problem: Problem) -> str | None:
         if problem.fit_intercept:
@@ -50,7 +53,13 @@ class DualCD(Optimizer):
 
     def run_epoch(self, problem: LogisticProblem, state: Any, constant: float) -> None:
         block, order = problem.block, self.order(problem, state)
-        settings = problem.penalty.l2, constant, problem.form.coupled, state.iteration == 0
+        settings = (
+            problem.penalty.l2,
+            constant,
+            float(self.forcing),
+            problem.form.coupled,
+            state.iteration == 0,
+        )
         scratch = np.empty((4, problem.n_outputs))
         state.remaining = _epoch(
             block.rows,
@@ -78,11 +87,11 @@ def _epoch(
     offsets: Floats,
     table: Floats,
     order: Integers,
-    settings: tuple[float, float, bool, bool],
+    settings: tuple[float, float, float, bool, bool],
     scratch: Floats,
 ) -> float:
     """Returns the duality gap as the rows saw it. `offsets` and `constant` serve `SDCA`, and are zero here."""
-    l2, constant, coupled, first_visit = settings
+    l2, constant, forcing, coupled, first_visit = settings
     width, scores, change = loss.width(), scratch[0], scratch[1]
     base, factor_sum, along_mean = offsets[0], offsets[1], offsets[2]
     gap = 0.0
@@ -92,7 +101,7 @@ def _epoch(
         for k in range(width):
             scores[k] = base[k] + factor_sum[k] * (constant - record[1]) - along_mean[k]
         rows.dot(i, V, width, scores, 0)
-        _minimise_row(loss, i, pull * record[0], coupled, first_visit, record[2:], scratch)
+        _minimise_row(loss, i, pull * record[0], forcing, coupled, first_visit, record[2:], scratch)
         for k in range(width):
             gap += weights[i] * abs(change[k] * scratch[3, k]) / 2
             change[k] *= -pull
@@ -104,7 +113,14 @@ def _epoch(
 
 @inline
 def _minimise_row(
-    loss: Loss, i: int, q: float, coupled: bool, first_visit: bool, record: Floats, scratch: Floats
+    loss: Loss,
+    i: int,
+    q: float,
+    forcing: float,
+    coupled: bool,
+    first_visit: bool,
+    record: Floats,
+    scratch: Floats,
 ) -> None:
     """Move the anchor to where the scores will be once w has followed: anchor = scores − q·(change in α)."""
     width = loss.width()
@@ -121,7 +137,7 @@ def _minimise_row(
     for k in range(width):
         first_residual[k] = scores[k] - anchor[k] - q * slopes[k]
         error += first_residual[k] ** 2
-    enough, best = _ACCURACY**2 * error + 1e-26 * (1 + q * q), np.inf
+    enough, best = forcing * forcing * error + 1e-26 * (1 + q * q), np.inf
     for _ in range(50):
         if error < best:  # Newton's step, by Sherman and Morrison's formula where the classes are coupled
             best, shared, rest = error, 0.0, 1.0

@@ -32,7 +32,13 @@ def lacks_optimum(problem: Problem) -> bool:
             return "no_optimum", REMEDY
         return ("converged", "") if newton_gap(problem, point) < 1e-6 else None
 
-    outcome = drive(problem, Newton() if problem.size <= _LARGEST_NEWTON else Auto(), judge, max_iter=_MAX_STEPS, max_seconds=float("inf"))
+    outcome = drive(
+        problem,
+        Newton() if problem.size <= _LARGEST_NEWTON else Auto(),
+        judge,
+        max_iter=_MAX_STEPS,
+        max_seconds=float("inf"),
+    )
     if outcome.error:
         raise outcome.error
     return outcome.status == "no_optimum"

@@ -51,10 +51,12 @@ def _secant(a: _Trial, b: _Trial) -> float:
 def _interpolate(low: _Trial, high: _Trial, noise: float) -> float:
     """The minimiser of the cubic through both trials, kept away from the ends."""
     width, rise = high.length - low.length, high.value - low.value
-    if not math.isfinite(rise + high.slope):
-        return low.length + 1e-8 * width
-    if rise > 100 * (1 + abs(low.value)):  # far past the minimum, where the loss is a straight line
-        return low.length + width * min(0.1, (1 + abs(low.value)) / rise)
+    if not (
+        rise <= 100 * (1 + abs(low.value)) and math.isfinite(high.slope)
+    ):  # too far out to tell the shape
+        if low.length:
+            return min(10 * low.length, math.sqrt(low.length * high.length))
+        return width * (min(0.1, (1 + abs(low.value)) / rise) if 0 < rise < math.inf else 1e-8)
     length = _secant(low, high)
     if abs(rise) > noise and width > 0:
         bend = low.slope + high.slope - 3 * rise / width

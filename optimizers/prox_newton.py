@@ -42,16 +42,26 @@ class ProxNewton(Descent):
         features, outputs = np.divmod(free, problem.n_outputs)
         penalised = free < problem.n_penalised
         coordinates = quadratic_model.Coordinates(
-            np.where(penalised, features, -1), outputs, point.w[free], point.gradient[free], l1 * penalised, l2 * penalised + _DAMPING, np.zeros(len(free))
+            np.where(penalised, features, -1),
+            outputs,
+            point.w[free],
+            point.gradient[free],
+            l1 * penalised,
+            l2 * penalised + _DAMPING,
+            np.zeros(len(free)),
         )
         step = np.zeros(problem.size)
-        step[free], _ = self.minimise(problem, state.columns, point.curvatures, problem.block.weights, coordinates)
+        step[free], _ = self.minimise(
+            problem, state.columns, point.curvatures, problem.block.weights, coordinates
+        )
         return backtrack(problem, point, step)
 
     def minimise(
         self, problem: Problem, columns: Rows, h: Any, weights: Floats, free: quadratic_model.Coordinates
     ) -> tuple[Floats, bool]:
-        step, is_accurate, entries = quadratic_model.minimise(columns, h, weights, problem.form.coupled, free, self.max_inner, self.forcing)
+        step, is_accurate, entries = quadratic_model.minimise(
+            columns, h, weights, problem.form.coupled, free, self.max_inner, self.forcing
+        )
         problem.passes += entries / (2 * max(problem.n_stored, 1) * problem.n_outputs)
         return step, is_accurate
 

@@ -30,7 +30,13 @@ class _Model(NamedTuple):
 
 
 def minimise(
-    columns: Rows, h: Floats, weights: Floats, coupled: bool, free: Coordinates, max_sweeps: int, forcing: float
+    columns: Rows,
+    h: Floats,
+    weights: Floats,
+    coupled: bool,
+    free: Coordinates,
+    max_sweeps: int,
+    forcing: float,
 ) -> tuple[Floats, bool, int]:
     """The step, whether it is accurate, and how many entries were read. h is rows × outputs.
 
@@ -39,12 +45,21 @@ def minimise(
     h, count = np.ascontiguousarray(h.T), len(free.w)
     model = _Model(h * weights, np.zeros((len(h) + coupled, len(weights))), np.zeros(count), np.zeros(count))
     ones = DenseRows.of(np.ones((1, len(weights))))
-    return model.step, *_descend(columns, ones, model, h if coupled else None, free, np.arange(count), max_sweeps, forcing)
+    return model.step, *_descend(
+        columns, ones, model, h if coupled else None, free, np.arange(count), max_sweeps, forcing
+    )
 
 
 @kernel
 def _descend(
-    columns: Rows, ones: DenseRows, model: _Model, h: Floats | None, free: Coordinates, active: Integers, sweeps: int, forcing: float
+    columns: Rows,
+    ones: DenseRows,
+    model: _Model,
+    h: Floats | None,
+    free: Coordinates,
+    active: Integers,
+    sweeps: int,
+    forcing: float,
 ) -> tuple[bool, int]:
     entries, count, first_gain, margin, random = 0, len(active), 0.0, np.inf, np.uint64(1)
     for sweep in range(sweeps):
@@ -52,7 +67,9 @@ def _descend(
         while position < count:
             # A new random order each sweep, from a linear congruential generator that always starts alike.
             random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            other = position + np.intp((random >> np.uint64(32)) * np.uint64(count - position) >> np.uint64(32))
+            other = position + np.intp(
+                (random >> np.uint64(32)) * np.uint64(count - position) >> np.uint64(32)
+            )
             c = active[other]
             active[other], active[position] = active[position], c
             if free.column[c] < 0:

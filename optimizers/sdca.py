@@ -60,12 +60,16 @@ class SDCA(DualCD):
             return super().order(problem, state)
         n = problem.n_samples
         order = np.empty(2 * n + int(_MOST_VISITS) + 1, dtype=np.intp)
-        count = _visits(state.table, problem.block.weights, problem.form.coupled, state.credit, np.empty(n), order)
+        count = _visits(
+            state.table, problem.block.weights, problem.form.coupled, state.credit, np.empty(n), order
+        )
         return order[draw("shuffle", count, state.rng)]
 
 
 @kernel
-def _visits(table: Floats, weights: Floats, coupled: bool, credit: Floats, hardness: Floats, order: Integers) -> int:
+def _visits(
+    table: Floats, weights: Floats, coupled: bool, credit: Floats, hardness: Floats, order: Integers
+) -> int:
     """List each row as often as its credit allows. What is left over is kept, so no row waits long."""
     width, total, count = (table.shape[1] - 2) // 3, 1e-300, 0
     for i in range(len(table)):

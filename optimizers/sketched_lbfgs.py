@@ -38,7 +38,11 @@ class SketchedLBFGS(LBFGS):
         return super().unsupported(problem) or hessian_shortfall(problem)
 
     def init(self, problem: LogisticProblem, state: Any) -> None:
-        if problem.n_stored > _SMALL and problem.n_samples >= 4 * _THINNING * problem.size and not state.w[: problem.n_penalised].any():
+        if (
+            problem.n_stored > _SMALL
+            and problem.n_samples >= 4 * _THINNING * problem.size
+            and not state.w[: problem.n_penalised].any()
+        ):
             state.w = self._rough_start(problem, state.w)
         super().init(problem, state)
         state.wanted, state.watched, state.made_at = self.first_sample(problem), 0.0, state.iteration
@@ -81,6 +85,8 @@ class SketchedLBFGS(LBFGS):
 
     def _sketch(self, problem: LogisticProblem, state: Any, point: Point) -> None:
         dtype = np.float32 if state.wanted < 4 * problem.n_samples else np.float64
-        state.system = NewtonSystem(problem, point, sample_by_curvature(problem, point, state.wanted), dtype=dtype)
+        state.system = NewtonSystem(
+            problem, point, sample_by_curvature(problem, point, state.wanted), dtype=dtype
+        )
         state.made_at = state.iteration
         state.pairs.clear()

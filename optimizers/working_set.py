@@ -32,7 +32,9 @@ class WorkingSet(ProxNewton):
     def advance(self, problem: LogisticProblem, state: Any, point: Point) -> Point:
         free = self._working_set(problem, point)
         # The sample grows with time, so that its error cannot hold back a slow run.
-        wanted = max(_ROWS_PER_COORDINATE * len(free), _FEWEST_ROWS) * 2.0 ** min(max(state.iteration - 10, 0) / 2, 60)
+        wanted = max(_ROWS_PER_COORDINATE * len(free), _FEWEST_ROWS) * 2.0 ** min(
+            max(state.iteration - 10, 0) / 2, 60
+        )
         step, is_accurate = self._model_step(problem, point, free, wanted)
         if problem.form.ignores_shifts and not problem.penalty.l2:
             _shift_to_median(point.w[: problem.n_penalised], step[: problem.n_penalised], problem.n_outputs)
@@ -52,7 +54,9 @@ class WorkingSet(ProxNewton):
         priority = np.where(is_zero, -np.abs(point.gradient[free]), -np.inf)
         return np.sort(free[priority.argpartition(room)[:room]])
 
-    def _model_step(self, problem: LogisticProblem, point: Point, free: Integers, wanted: float) -> tuple[Floats, bool]:
+    def _model_step(
+        self, problem: LogisticProblem, point: Point, free: Integers, wanted: float
+    ) -> tuple[Floats, bool]:
         block, frame, (l1, l2) = problem.block, problem.frame, problem.penalty
         picks, multipliers = sample_by_curvature(problem, point, wanted)
         features, places, part = frame.part(free, problem.n_outputs)
@@ -63,9 +67,19 @@ class WorkingSet(ProxNewton):
         scale = np.append(part.scale, 1.0)[column]
         gradient, l1s = frame.gradient(point.gradient)[free], l1 * scale * penalised
         # Damping by the violation limits how far a score can move where the sample shows no curvature.
-        violation = np.abs(gradient + l1s * np.where(point.w[free], np.sign(point.w[free]), -np.sign(gradient)))
+        violation = np.abs(
+            gradient + l1s * np.where(point.w[free], np.sign(point.w[free]), -np.sign(gradient))
+        )
         ridge = (np.sqrt(l2) * scale * penalised) ** 2
-        coordinates = Coordinates(np.where(penalised, column, -1), output, point.w[free] / scale, gradient, l1s, ridge, _DAMPING * violation)
+        coordinates = Coordinates(
+            np.where(penalised, column, -1),
+            output,
+            point.w[free] / scale,
+            gradient,
+            l1s,
+            ridge,
+            _DAMPING * violation,
+        )
         assert point.curvatures is not None
         h, weights = point.curvatures[picks], block.weights[picks] * multipliers
         moves, is_accurate = self.minimise(problem, columns, h, weights, coordinates)

@@ -84,7 +84,9 @@ def _newton_gap_with_l1(problem: Problem, point: Point) -> float:
     return _gap(problem, point, gradient, abs(float(step @ bend)))
 
 
-def _trusted_step(problem: Problem, point: Point, slope: Floats, stride: int, free: Integers | None) -> Floats | None:
+def _trusted_step(
+    problem: Problem, point: Point, slope: Floats, stride: int, free: Integers | None
+) -> Floats | None:
     if not 0 < (problem.size if free is None else len(free)) <= LARGEST_SYSTEM:
         return None
     system = NewtonSystem(problem, point, stride, free)

@@ -23,7 +23,9 @@ def of_dual_epoch(problem: Problem) -> float:
     return 1.5 * of_pass(problem) + 30 * problem.n_samples
 
 
-def of_newton_system(problem: Problem, rows: float | None = None, size: int | None = None, single: bool = False) -> float:
+def of_newton_system(
+    problem: Problem, rows: float | None = None, size: int | None = None, single: bool = False
+) -> float:
     """Summing a Hessian of `size` parameters over so many rows, and factoring it."""
     rows, size = min(rows or problem.n_samples, problem.n_samples), problem.size if size is None else size
     density = problem.n_stored / (problem.n_samples * problem.n_columns)

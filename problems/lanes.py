@@ -81,7 +81,15 @@ def store(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments[:2]), _VECTOR.as_pointer())
         for mask in _masks(context, builder, arguments[2]):
-            _call(builder, f"llvm.masked.store.v{LANES}f64.p0", ir.VoidType(), arguments[3], address, _INT(1), mask)
+            _call(
+                builder,
+                f"llvm.masked.store.v{LANES}f64.p0",
+                ir.VoidType(),
+                arguments[3],
+                address,
+                _INT(1),
+                mask,
+            )
 
     return types.void(array, types.intp, types.intp, _lanes), generate
 

@@ -30,7 +30,9 @@ class NewtonSystem:
         else:
             features, places, frame = self.frame.part(free, problem.n_outputs)
             hessian = problem.hessian(point, frame, sample, features, dtype)
-            self._stiffen_shifts(hessian, np.append(np.full(len(features), np.inf), 0))  # L1 does mind a shift
+            self._stiffen_shifts(
+                hessian, np.append(np.full(len(features), np.inf), 0)
+            )  # L1 does mind a shift
             hessian = hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
         self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None)
 
@@ -40,7 +42,9 @@ class NewtonSystem:
             width = self.problem.n_outputs
             typical = hessian.diagonal().reshape(-1, width).mean(axis=1)
             flat = np.flatnonzero(ridge[: len(typical)] <= 1e-8 * typical)
-            hessian.reshape(len(typical), width, -1, width)[flat, :, flat, :] += typical[flat, None, None] / width
+            hessian.reshape(len(typical), width, -1, width)[flat, :, flat, :] += (
+                typical[flat, None, None] / width
+            )
 
     def solve(self, gradient: Floats) -> Floats:
         """H⁻¹·gradient."""

@@ -56,5 +56,7 @@ def _count_margins(block: Block, direction: Floats) -> tuple[Floats, Floats, Flo
         margins, terms, axis = scores[is_target][:, None] - scores, terms[is_target][:, None] + terms, None
     else:
         margins, axis = np.where(is_target, scores, -scores), 0
-    unclear = (~(margins > 1e-13 * terms)).sum(axis) - (0 if axis == 0 else len(margins))  # less each row's own class
+    unclear = (~(margins > 1e-13 * terms)).sum(axis) - (
+        0 if axis == 0 else len(margins)
+    )  # less each row's own class
     return (margins > 1e3 * _TIE * terms).sum(axis), (~(margins >= -_TIE * terms)).sum(axis), unclear

@@ -126,7 +126,13 @@ class SparseRows(NamedTuple):
 
 @kernel
 def _find_entries(
-    X: SparseRows, picks: Integers, places: Integers, rows: Integers, columns: Integers, values: Floats, sizes: Integers
+    X: SparseRows,
+    picks: Integers,
+    places: Integers,
+    rows: Integers,
+    columns: Integers,
+    values: Floats,
+    sizes: Integers,
 ) -> int:
     """List the entries in the picked rows whose columns have a place. Column c's count goes to sizes[c + 2]."""
     count = 0
@@ -142,11 +148,20 @@ def _find_entries(
 
 @kernel
 def _sort_entries(
-    rows: Integers, columns: Integers, values: Floats, frame: Frame, starts: Integers, new_rows: Integers, new_values: Floats
+    rows: Integers,
+    columns: Integers,
+    values: Floats,
+    frame: Frame,
+    starts: Integers,
+    new_rows: Integers,
+    new_values: Floats,
 ) -> None:
     """A counting sort by column. starts[c + 1] moves from column c's start to its end."""
     for entry in range(len(new_rows)):
         column = columns[entry]
         at = starts[column + unsigned(1)]
-        new_rows[at], new_values[at] = rows[entry], (values[entry] - frame.centre[column]) * frame.scale[column]
+        new_rows[at], new_values[at] = (
+            rows[entry],
+            (values[entry] - frame.centre[column]) * frame.scale[column],
+        )
         starts[column + unsigned(1)] = at + unsigned(1)

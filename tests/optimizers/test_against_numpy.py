@@ -125,7 +125,6 @@ def test_coordinate_descent(plain):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_dual_descent_follows_exact_row_minimisation(make_data, classes):
-    """Its inner Newton solve is inexact by design, so the iterates agree only closely."""
     X, y = make_data(N, 9, classes)
     p = Plain(LogisticProblem(X, y, C=0.1, fit_intercept=False), X, y)
     rng, duals, w = np.random.default_rng(SEED), np.zeros(p.Y.shape), p.w[:-1]
@@ -133,7 +132,7 @@ def test_dual_descent_follows_exact_row_minimisation(make_data, classes):
         w += 0.1 * np.outer(X[i], duals[i])
         duals[i] = fsolve(lambda a, i=i: p.link(X[i] @ (w - 0.1 * np.outer(X[i], a))) - p.Y[i] - a, duals[i])
         w -= 0.1 * np.outer(X[i], duals[i])
-    np.testing.assert_allclose(solve(p.problem, DualCD(), 0, EPOCHS, SEED).w, w.ravel(), atol=1e-4)
+    np.testing.assert_allclose(solve(p.problem, DualCD(forcing=0), 0, EPOCHS, SEED).w, w.ravel(), atol=1e-9)
 
 
 def test_a_shuffle_makes_every_order_equally_likely():

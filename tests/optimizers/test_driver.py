@@ -54,7 +54,9 @@ def test_the_judge_costs_neither_time_nor_passes(problem, monkeypatch):
         clock[0] += 1
         state.w -= problem.gradient(state.w)
 
-    outcome = drive(problem, Scripted(work), lambda now: work(problem, type(now.state)(now.w.copy())), max_iter=7)
+    outcome = drive(
+        problem, Scripted(work), lambda now: work(problem, type(now.state)(now.w.copy())), max_iter=7
+    )
     assert (outcome.seconds, outcome.passes) == (7, 7)
 
 
@@ -98,7 +100,9 @@ def test_what_cannot_fit_is_refused_with_solvers_that_do():
     assert "lbfgs" in fit.reason
 
 
-@pytest.mark.parametrize("make", [lambda: GD(-1), lambda: LBFGS(0), lambda: MiniBatch(rule="adma"), lambda: SAG("1")])
+@pytest.mark.parametrize(
+    "make", [lambda: GD(-1), lambda: LBFGS(0), lambda: MiniBatch(rule="adma"), lambda: SAG("1")]
+)
 def test_bad_settings_are_refused_at_once(make):
     with pytest.raises(InputError, match="must be"):
         make()

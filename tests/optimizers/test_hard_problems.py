@@ -22,7 +22,11 @@ HARD = {
     "timestamps": lambda X, y: (with_column(X, 1.7e9 + 1e7 * X[:, 0]), y, {}),
     "milliseconds": lambda X, y: (with_column(X, 1.7e12 + 1e7 * X[:, 0]), y, {}),
     "sparse timestamps": lambda X, y: (scipy.sparse.csr_array(with_column(X, 1.7e9 + 1e5 * X[:, 0])), y, {}),
-    "timestamps, no intercept": lambda X, y: (with_column(X, 1.7e9 + 1e7 * X[:, 0]), y, {"fit_intercept": False}),
+    "timestamps, no intercept": lambda X, y: (
+        with_column(X, 1.7e9 + 1e7 * X[:, 0]),
+        y,
+        {"fit_intercept": False},
+    ),
     "tiny units": lambda X, y: (1e-6 * X, y, {"C": 1e12}),
     "float32 offset": lambda X, y: ((X + 2000).astype("f4"), y, {}),
     "heavy rows": lambda X, y: (X, y, {"sample_weight": np.where(np.arange(len(y)) < 3, 500, 1)}),
@@ -77,7 +81,9 @@ def test_converged_is_never_wrong(make_data, seed, classes, penalty, unit, offse
     units = unit * (10.0 ** rng.uniform(-4, 4, X.shape[1]) if penalty == "none" else 1)
     X = units * (X + offset * rng.integers(0, 2, X.shape[1]))
     C = unit ** -(2 if penalty == "l2" else 1)
-    problem = LogisticProblem(scipy.sparse.csr_array(X) if sparse else X, y, C, penalty, sample_weight=weights)
+    problem = LogisticProblem(
+        scipy.sparse.csr_array(X) if sparse else X, y, C, penalty, sample_weight=weights
+    )
     limit = best + 1e-6 * (problem.value_at_zero - best) + 1e-10
     assert find_optimum(problem).value == pytest.approx(best, abs=1e-9)
     for name, method in named_optimizers().items():
@@ -92,10 +98,14 @@ def test_converged_is_never_wrong(make_data, seed, classes, penalty, unit, offse
 
 
 @pytest.mark.parametrize("penalty", ["l2", "l1", "elasticnet", "none"])
-@pytest.mark.parametrize(("classes", "loss"), [(2, "logistic"), (2, "probit"), (2, "squared"), (4, "logistic")])
+@pytest.mark.parametrize(
+    ("classes", "loss"), [(2, "logistic"), (2, "probit"), (2, "squared"), (4, "logistic")]
+)
 @given(seed=st.integers(0, 999), power=st.floats(-5, 0.5), intercept=st.booleans())
 def test_certificates_bound_the_true_gap(make_data, penalty, classes, loss, seed, power, intercept):
-    problem = LogisticProblem(*make_data(80, 4, classes, seed), 0.3, penalty, intercept, l1_ratio=0.5, loss=loss)
+    problem = LogisticProblem(
+        *make_data(80, 4, classes, seed), 0.3, penalty, intercept, l1_ratio=0.5, loss=loss
+    )
     best, rng = solve(problem, tol=1e-14).w, np.random.default_rng(seed)
     point = problem.evaluate(best + 10**power * rng.normal(size=len(best)) * ((best != 0) | (seed % 2 == 0)))
     bounds = plain_gap(problem, point), newton_gap(problem, point), newton_gap(problem, point, 3)
@@ -107,7 +117,9 @@ def test_certificates_bound_the_true_gap(make_data, penalty, classes, loss, seed
 def is_separated(X, y):
     """By linear programming: can some margins be positive while none is negative?"""
     X, classes = np.c_[X, np.ones(len(y))], np.eye(y.max() + 1)
-    margins = np.array([np.kron(x, classes[own] - other) for x, own in zip(X, y, strict=True) for other in classes])
+    margins = np.array(
+        [np.kron(x, classes[own] - other) for x, own in zip(X, y, strict=True) for other in classes]
+    )
     return -linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1)).fun > 1e-6
 
 

@@ -46,7 +46,9 @@ def test_one_against_the_rest_is_a_binary_model_for_each_class(make_data):
     X, y = make_data(classes=3)
     models = OneVsRestClassifier(LogisticRegression(solver="newton-cholesky", **TIGHT)).fit(X, y)
     problem = LogisticProblem(X, y, multi_class="ovr")
-    np.testing.assert_allclose(problem.model(solve(problem, tol=1e-14).w).predict_proba(X), models.predict_proba(X), 1e-6)
+    np.testing.assert_allclose(
+        problem.model(solve(problem, tol=1e-14).w).predict_proba(X), models.predict_proba(X), 1e-6
+    )
 
 
 def test_the_squared_loss_is_ridge_regression(make_data):
@@ -85,7 +87,9 @@ def parameters(problem, optimizer=None, **options):
 def test_south_african_heart_disease(table):
     features = ["sbp", "tobacco", "ldl", "famhist", "obesity", "alcohol", "age"]
     published = [-4.130, 0.006, 0.080, 0.185, 0.939, -0.035, 0.001, 0.043]
-    assert parameters(table("SAheart.csv", target="chd", features=features)) == pytest.approx(published, abs=2e-3)
+    assert parameters(table("SAheart.csv", target="chd", features=features)) == pytest.approx(
+        published, abs=2e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.reference import find_optimum
-from optimizers import BFGS, DFP, FISTA, GD, LBFGS, SAG, SGD, CoordinateDescent, MiniBatch, Newton, State, solve
+from optimizers import (
+    BFGS,
+    DFP,
+    FISTA,
+    GD,
+    LBFGS,
+    SAG,
+    SGD,
+    CoordinateDescent,
+    MiniBatch,
+    Newton,
+    State,
+    solve,
+)
 from optimizers.line_search import strong_wolfe
 from problems import LogisticProblem
 
@@ -46,7 +59,9 @@ def errors(make_data):
     return after
 
 
-@pytest.mark.parametrize(("optimizer", "steps"), [(GD(), 80), (CoordinateDescent(), 8), (SAG(), 10)], ids=repr)
+@pytest.mark.parametrize(
+    ("optimizer", "steps"), [(GD(), 80), (CoordinateDescent(), 8), (SAG(), 10)], ids=repr
+)
 def test_linear_rates_gain_the_same_digits_in_the_same_steps(errors, optimizer, steps):
     first, second = -np.diff(errors(optimizer, steps, 2 * steps, 3 * steps))
     assert first > 0.5

@@ -34,7 +34,9 @@ def test_derivatives_match_finite_differences_in_both_layouts(make_data, classes
     ahead, behind = problem.evaluate(w + 1e-6 * v), problem.evaluate(w - 1e-6 * v)
     assert problem.gradient(w) @ v == pytest.approx((ahead.value - behind.value) / 2e-6, abs=1e-6)
     bent = (ahead.gradient - behind.gradient) / 2e-6
-    repeated = LogisticProblem(scipy.sparse.csr_array(X.repeat(weights, axis=0)), y.repeat(weights), **settings)
+    repeated = LogisticProblem(
+        scipy.sparse.csr_array(X.repeat(weights, axis=0)), y.repeat(weights), **settings
+    )
     for same in (problem, repeated):
         assert same.value(w) == pytest.approx(problem.value(w), rel=1e-13)
         assert same.value(0 * w) == pytest.approx(same.value_at_zero, rel=1e-13)
