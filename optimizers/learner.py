@@ -15,6 +15,8 @@ from problems.arrays import Floats
 from problems.penalties import Penalty
 from problems.streams import Census, Chunk, ChunkedProblem
 
+_SHORTEST_EPOCH = 100  # rows; with fewer, the default steps shrink before much is learnt
+
 
 class _FirstChunk(ChunkedProblem):
     """It stands in for the statistics pass: it gives the step size, and the length of an epoch."""
@@ -61,6 +63,7 @@ class Learner:
             raise InputError(f"{optimizer.name} does not fit: {reason}.")
         if total_rows is None and optimizer.schedule == "auto":
             self.optimizer.schedule = "sqrt"  # `inverse` decays with the penalty, which is still fading
+            self.optimizer.decay = optimizer.decay or min(problem.n_samples / _SHORTEST_EPOCH, 1)
         self.rows_seen = start[2] if start else 0
         self.state: Any = State(problem.pack(*start[:2]) if start else np.zeros(problem.size), seed)
         self._weigh_penalty(total_rows or self.rows_seen + problem.n_samples)
