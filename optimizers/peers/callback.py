@@ -1,12 +1,11 @@
 """Turning a solver that calls back into one that steps."""
 
 import contextvars
-import threading
 from collections.abc import Callable, Iterator
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
+from greenlet import getcurrent, greenlet
 
 from optimizers.base import Stalled
 from problems.arrays import Floats
@@ -14,37 +13,19 @@ from problems.arrays import Floats
 Report = Callable[[Floats], None]
 
 
-class _Abandoned(BaseException):
-    """Unwinds a solver whose iterates are no longer wanted."""
-
-
 def iterates(solver: Callable[[Report], Any]) -> Iterator[Floats]:
-    """What `solver` reports. It runs in a thread, but only while its next iterate is being waited for.
+    """What `solver` reports. It is paused in between, and unwound when the generator is dropped.
 
-    The thread ends when the generator is dropped, so keep that in what `prepare` made: only the run holds it.
+    A thread could do this too, but the time that it takes to wake would be charged to the solver.
     """
-    reports: SimpleQueue[Any] = SimpleQueue()
-    wanted: SimpleQueue[bool] = SimpleQueue()
-
-    def report(w: Floats) -> None:
-        reports.put(np.array(w).ravel())
-        if not wanted.get():
-            raise _Abandoned
-
-    def work() -> None:
-        try:
-            solver(report)
-            reports.put(Stalled("the solver stopped by itself"))
-        except BaseException as error:
-            reports.put(error)
-
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
-    thread.start()
+    caller = getcurrent()
+    paused = greenlet(lambda: solver(lambda w: caller.switch(np.array(w).ravel())))
+    paused.gr_context = contextvars.copy_context()  # which holds NumPy's error settings
     try:
-        while not isinstance(latest := reports.get(), BaseException):
-            yield latest
-            wanted.put(True)
-        raise latest
+        while True:
+            w = paused.switch()
+            if paused.dead:
+                raise Stalled("the solver stopped by itself")
+            yield w
     finally:
-        wanted.put(False)
-        thread.join()
+        paused.throw()

@@ -48,7 +48,7 @@ class SklearnLBFGS(_Sklearn):
         return super().unsupported(problem)
 
     def step(self, task: Task, state: Any) -> None:
-        if task.iterates is None:  # the thread gets a copy, or it would keep its own generator alive
+        if task.iterates is None:  # the solver gets a copy, or it would keep its own generator alive
             task.iterates = iterates(partial(self._solve, replace(task)))
         with task.running():
             state.w = next(task.iterates)
@@ -66,7 +66,8 @@ class _Reporter:
 
     def setup(self, estimator: Any, context: Any) -> None: ...
 
-    def teardown(self, estimator: Any, context: Any) -> None: ...
+    def teardown(self, estimator: Any, context: Any) -> None:
+        vars(self).clear()  # scikit-learn caches our bound methods, which would keep the data alive
 
     def on_fit_task_begin(self, estimator: Any, context: Any) -> None: ...
 

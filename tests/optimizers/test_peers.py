@@ -1,7 +1,8 @@
+import gc
 import subprocess
 import sys
-import threading
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -117,11 +118,13 @@ def test_a_missing_package_gets_its_install_command(monkeypatch):
 
 @pytest.mark.parametrize("optimizer", [peers.ScipyBFGS(), peers.ScipyLBFGS(), peers.SklearnLBFGS()], ids=repr)
 @pytest.mark.parametrize(("max_iter", "status"), [(3, "max_iter"), (10_000, "stalled")])
-def test_a_traced_solver_leaves_no_thread(optimizer, max_iter, status):
-    before, seen = threading.enumerate(), []
-    outcome = drive(make(), optimizer, seen.append, max_iter=max_iter)
+def test_a_traced_solver_is_unwound_with_its_run(optimizer, max_iter, status):
+    problem, seen = make(), []
+    outcome = drive(problem, optimizer, seen.append, max_iter=max_iter)
     assert (outcome.status, optimizer.restarts) == (status, False)
-    assert threading.enumerate() == before
+    problem = weakref.ref(problem)
+    gc.collect()
+    assert problem() is None
 
 
 def test_traced_iterates_are_those_of_shorter_fits():
