@@ -1,6 +1,7 @@
 """A problem as it enters a sweep: its data, its optimum, and how a point on it is scored."""
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -117,10 +118,14 @@ class Case:
 
 
 def accuracy_and_log_loss(model: LinearModel, X: Any, truth: np.ndarray) -> tuple[float, float]:
-    probabilities = model.predict_proba(X)
-    of_truth = np.maximum(probabilities[np.arange(len(truth)), truth], np.finfo(float).eps)
-    right = np.count_nonzero(probabilities.argmax(axis=1) == truth)
-    return right / len(truth), -np.log(of_truth).sum() / len(truth)
+    if len(model.classes) == 2 and model.loss == "logistic":  # NumPy is slow along rows of two
+        scores = model.decision_function(X)
+        predicted, of_truth = scores > 0, 1 / (1 + np.exp(scores * (1.0 - 2.0 * truth)))
+    else:
+        probabilities = model.predict_proba(X)
+        predicted, of_truth = probabilities.argmax(axis=1), probabilities[np.arange(len(truth)), truth]
+    log_loss = -np.log(np.maximum(of_truth, sys.float_info.epsilon)).sum()
+    return np.count_nonzero(predicted == truth) / len(truth), log_loss / len(truth)
 
 
 def confusion_matrix(model: LinearModel, X: Any, truth: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from numba.core import event
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bench import provenance, workers
 from bench.config import configure
 from bench.plan import Run, Sweep, plan
+from bench.progress import tracked
 from bench.results import Results
 from bench.runtime import CompileNotice, pinned_threads
 from bench.store import FORMAT, Record, Store
@@ -27,20 +26,6 @@ def execute(sweep: Sweep, store: Store) -> Results:
     searches = plan_searches(sweep.runs)
     manifest = describe(sweep)
     store.claim(manifest)
-    # No refresh thread and no redirection: neither would survive a fork.
-    console = Console(stderr=True)
-    bars = Progress(
-        TextColumn("{task.description:<8}"),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        console=console,
-        auto_refresh=False,
-        redirect_stdout=False,
-        redirect_stderr=False,
-        transient=True,
-        disable=not (console.is_terminal or console.is_jupyter),
-    )
 
     def perform(runs: Sequence[Run], description: str) -> list[Record]:
         if missing := [run for run in runs if run.id not in store.records]:
@@ -50,22 +35,16 @@ def execute(sweep: Sweep, store: Store) -> Results:
                 records = cluster.perform(missing, address)
             else:
                 records = workers.perform(missing, sweep.config["workers"])
-            bar = bars.add_task(description, total=len(runs), completed=len(runs) - len(missing))
             with closing(records):
-                for record in records:
+                for record in tracked(records, description, len(runs), len(runs) - len(missing)):
                     store.add(record)
-                    bars.update(bar, advance=1, refresh=True)
-            bars.remove_task(bar)
         return [store.records[run.id] for run in runs]
 
     # One thread gives the same optimum, to the last bit, on every resume. Each run then pins its own count.
-    with bars, pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
-        bar = bars.add_task("Optima", total=len(sweep.cases))
-        for case in sweep.cases:
+    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+        for case in tracked(sweep.cases, "Optima", len(sweep.cases)):
             manifest["problems"][case.label] = case.description()
             store.add_arrays(f"problems/{case.key}", case.arrays())
-            bars.update(bar, advance=1, refresh=True)
-        bars.remove_task(bar)
         store.add_manifest(manifest)
         runs = tune(sweep.runs, searches, lambda trials: perform(trials, "Tuning"))
         records = perform(runs, "Runs")

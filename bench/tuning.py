@@ -22,6 +22,7 @@ EXTENSION = 0.5
 """How far a round reaches past an edge, as a share of the declared range."""
 
 CUT_SHORT = ("max_iter", "timeout", "no_optimum")
+UNUSABLE = ("diverged", "failed", "unsupported")
 ITERATION, PASSES, OBJECTIVE = map(CURVE_COLUMNS.index, ("iteration", "passes", "objective"))
 
 
@@ -145,7 +146,7 @@ class Search:
             curve, status = curves[index], statuses[index]
             if status in ("converged", "threshold"):
                 return 0, curve[-1, work], curve[-1, OBJECTIVE]
-            if status in ("diverged", "failed", "unsupported") or len(curve) < 2:
+            if status in UNUSABLE or len(curve) < 2:
                 return (2,)
             return 1, np.interp(budget, curve[:, work], curve[:, OBJECTIVE])
 
@@ -153,12 +154,13 @@ class Search:
 
     def rows(self) -> list[dict[str, Any]]:
         winner = self.ranking()[0]
+        usable = self.records[winner].row["status"] not in UNUSABLE
         return [
             {name: record.row[name] for name in ("problem", "dataset", "optimizer", "label", "trial", "seed")}
             | {"settings": to_json(trial.tuned)}
             | {name: record.row[name] for name in ("status", "passes", "objective", "suboptimality")}
             | {"winner": index == winner}
-            | {"at_edge": index == winner and any(self.edge(index, name) for name in self.ranges)}
+            | {"at_edge": index == winner and usable and any(self.edge(index, name) for name in self.ranges)}
             for index, (trial, record) in enumerate(zip(self.trials, self.records, strict=True))
         ]
 

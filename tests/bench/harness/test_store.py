@@ -1,4 +1,5 @@
 import csv
+import multiprocessing
 import random
 import resource
 import time
@@ -135,21 +136,24 @@ def test_reading_never_unpickles_or_leaves_the_folder(cli):
 
 
 @pytest.mark.slow
-def test_a_sweep_killed_at_twenty_moments_ends_with_the_same_tables(spawn, wait_for, assert_same_tables):
-    sweep = "optimizer=sag,mine.Slow problem.C=0.1,1 tune=true tuning.trials=6 stop.max_iter=8 repeats=50"
-    command = ["-m", "bench", *sweep.split(), "report=false", "workers=2"]
-    assert spawn(*command, "out=whole").wait() == 0
-    moments, manifest = random.Random(0), Path("out/manifest.json")
+def test_a_sweep_killed_at_twenty_moments_ends_with_the_same_tables(cli, wait_for, assert_same_tables):
+    sweep = "optimizer=sag,mine.Slow problem.C=0.1,1 tune=true tuning.trials=6 stop.max_iter=8 repeats=60"
+    assert cli(f"{sweep} workers=2 out=whole") == 0
+    moments, journal = random.Random(0), Path("out/.journal")
 
     def written():
-        return manifest.exists() and manifest.stat().st_mtime_ns
+        return journal.stat().st_size if journal.exists() else 0
 
-    for _ in range(20):
-        before, process = written(), spawn(*command, "out=out")
-        wait_for(lambda before=before: written() != before)
-        time.sleep(moments.uniform(0, 0.15))
+    for kill in range(20):
+        before = written()
+        process = multiprocessing.get_context("fork").Process(target=cli, args=[f"{sweep} workers=2"])
+        process.start()
+        if kill % 4:  # the others die while starting up
+            wait_for(lambda before=before: written() > before)
+        time.sleep(moments.uniform(0, 0.1))
         process.kill()
-        assert process.wait() == -9
-    assert spawn(*command, "out=out").wait() == 0
+        process.join()
+        assert process.exitcode == -9
+    assert cli(sweep) == 0
     assert_same_tables(bench.load("whole"), bench.load("out"))
     assert bench.load("whole").arrays.keys() == bench.load("out").arrays.keys()

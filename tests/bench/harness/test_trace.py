@@ -47,16 +47,17 @@ def test_the_first_hit_is_located_within_two_percent(problem):
     assert len(results.curves) < steps / 3
 
 
-def test_quality_matches_scikit_learn():
-    from sklearn.metrics import accuracy_score, log_loss
+@pytest.mark.parametrize("classes", [["versicolor", "virginica"], ["setosa", "versicolor", "virginica"]])
+def test_quality_matches_scikit_learn(classes):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
 
-    results = run_overrides(["optimizer=lbfgs", "dataset.test_size=0.3", "dataset.scale=none", "repeats=1"])
-    run, data = results.runs.iloc[0], load_dataset("iris", test_size=0.3, scale="none")
-    model = results.arrays[f"models/{run.run_id}"]
+    overrides = ["optimizer=lbfgs", "stop.tol=1e-11", "dataset.test_size=0.3", f"dataset.classes={classes}"]
+    run, data = run_overrides(overrides).runs.iloc[0], load_dataset("iris", test_size=0.3, classes=classes)
+    model = LogisticRegression(tol=1e-10).fit(data.X, data.y)
     for prefix, X, y in [("", data.X, data.y), ("test_", data.X_test, data.y_test)]:
-        odds = np.exp(X @ model["coef"].T + model["intercept"])
-        assert run[f"{prefix}accuracy"] == accuracy_score(y, model["classes"][odds.argmax(axis=1)])
-        assert run[f"{prefix}log_loss"] == pytest.approx(log_loss(y, odds / odds.sum(axis=1, keepdims=True)))
+        assert run[f"{prefix}accuracy"] == model.score(X, y)
+        assert run[f"{prefix}log_loss"] == pytest.approx(log_loss(y, model.predict_proba(X)), rel=1e-4)
 
 
 @pytest.mark.parametrize(
