@@ -1,0 +1,50 @@
+"""The baseline file: a sweep and the work of each of its runs, a line apiece so that a diff reads well."""
+
+import json
+import os
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from bench.gate.cases import Cases
+from bench.gate.work import Work
+from bench.provenance import to_json
+from problems import InputError
+
+FORMAT = 1
+_NUMBER = (int, float, type(None))
+_SAVED: dict[str, type | tuple[type, ...]] = {"status": str, "iterations": int}
+_SAVED |= {"passes": _NUMBER, "objective": _NUMBER, "optimum": _NUMBER, "optimum_error": (int, float)}
+
+
+def save(path: Path, cases: Cases, work: dict[str, Work]) -> None:
+    if cases.config_dir:
+        cases = replace(cases, config_dir=os.path.relpath(os.path.expanduser(cases.config_dir), path.parent))
+    runs = ",\n".join(
+        f"    {to_json(name)}: {to_json({key: getattr(work[name], key) for key in _SAVED})}"
+        for name in sorted(work)
+    )
+    text = (
+        f'{{\n  "format": {FORMAT},\n  "sweep": {to_json(asdict(cases))},\n  "runs": {{\n{runs}\n  }}\n}}\n'
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def load(path: Path) -> tuple[Cases, dict[str, Work]]:
+    if not path.is_file():
+        raise InputError(f"There is no baseline {path}. Make it with: gate --save {path} OVERRIDES...")
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format"] != FORMAT:
+            raise ValueError(f"its format is {saved['format']!r}, and this version reads {FORMAT}")
+        cases = Cases(**saved["sweep"])
+        work = {name: Work(**fields) for name, fields in saved["runs"].items()}
+        typed = (
+            isinstance(getattr(each, key), kind) for each in work.values() for key, kind in _SAVED.items()
+        )
+        if not (work and all(typed) and all(isinstance(text, str) for text in cases.overrides)):
+            raise ValueError("it has no runs, or a value of the wrong type")
+        return replace(cases, config_dir=cases.config_dir and str(path.parent / cases.config_dir)), work
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is not a usable baseline: {cause}.") from None

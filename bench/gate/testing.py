@@ -1,0 +1,55 @@
+"""For pytest-benchmark: time a solve to its target."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from bench import api
+from bench.catalogue import Catalogue
+from bench.gate import baseline
+from bench.gate.replay import Replay
+from bench.gate.work import REACHED
+from bench.plan import Run, first_run
+from bench.runtime import Watchdog, pinned_threads
+from bench.trace import Curve, Tracer
+from problems import LogisticProblem
+
+SECONDS = 0.5  # of timing for each case
+ROUNDS = (5, 200)  # the fewest and the most
+
+
+def cases(path: str | os.PathLike[str]) -> list[Any]:
+    """The runs of a baseline's sweep, less its unsupported pairs, for `pytest.mark.parametrize`."""
+    sys.path.append(os.getcwd())  # where the gate, too, finds the user's modules
+    sweep, saved = baseline.load(Path(path))
+    unsupported = {name for name, work in saved.items() if work.status == "unsupported"}
+    return [pytest.param(run, id=name) for name, run in sweep.runs().items() if name not in unsupported]
+
+
+def case(problem: LogisticProblem, optimizer: Any, **settings: Any) -> Run:
+    """A run made in Python. The arguments are those of `bench.run`."""
+    entrant = api.entrant_of(optimizer, "optimizer", Catalogue())
+    run = first_run(api.case_of("problem", problem), entrant, api.configured(settings))
+    return replace(run, label=entrant.name)
+
+
+def time_to_target(benchmark: Any, run: Run) -> None:
+    """Find how many steps the target takes, time that many, and assert that they got there."""
+    with pinned_threads(1):
+        optimum = run.case.optimum
+    row = Tracer(Curve(), Watchdog(lethal=False)).trace(run).row
+    assert row["status"] in REACHED, f"{run.label} fell short of its target: {row['status']}, {row['reason']}"
+    passes = row["passes"] if row["passes"] >= 0 else None
+    benchmark.extra_info.update(passes=passes, iterations=row["iterations"], status=row["status"])
+
+    replay = Replay(run, row["iterations"])
+    rounds = min(max(round(SECONDS / max(row["seconds"], 1e-6)), ROUNDS[0]), ROUNDS[1])
+    with replay.ready():
+        benchmark.pedantic(replay.solve, setup=replay.prepare, rounds=rounds)
+        objective = run.case.problem.value(replay.w)
+    reached = optimum.reached(objective, run.stop.tol) or objective <= (run.stop.objective or 0)
+    assert reached, f"{run.label} missed its target when timed, at objective {objective}. Is it reproducible?"

@@ -1,0 +1,82 @@
+"""The work that a run takes to reach its target, which does not depend on the machine's speed."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba.core import event
+
+from bench import workers
+from bench.plan import Run
+from bench.runtime import CompileNotice, pinned_threads
+from bench.store import Record
+from bench.tables import CURVE_COLUMNS
+
+REACHED = ("converged", "threshold")
+BROKEN = ("failed", "diverged")
+PATIENCE = 4  # times the earlier work: long enough to tell a slower run from one that goes astray
+ROUNDING = 1e-10  # of the objective, between processors
+
+
+@dataclass(frozen=True)
+class Work:
+    status: str
+    iterations: int
+    passes: float | None  # None if they are not counted
+    objective: float | None
+    optimum: float | None  # None if there is none
+    optimum_error: float = 0.0
+    reason: str = ""
+    gaining: bool = False  # whether the second half of the run still closed in on the optimum
+
+    def __str__(self) -> str:
+        steps = f"{self.iterations:,} step" + "s" * (self.iterations != 1)
+        return steps if self.passes is None else f"{steps}, {self.passes:,.1f} passes"
+
+
+def measure(runs: dict[str, Run], before: dict[str, Work]) -> dict[str, Work]:
+    """Perform the runs, each in a fork, so that a crash or a hang costs only its own case."""
+    if not runs:
+        return {}
+    chasing = [_chasing(run, before[name]) if name in before else run for name, run in runs.items()]
+    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+        for run in chasing:
+            _ = run.case.optimum  # once, for the forks to inherit
+        with closing(workers.perform(chasing, 1)) as performed:
+            records = {record.row["run_id"]: record for record in performed}
+    return {name: work_of(run, records[run.id]) for name, run in runs.items()}
+
+
+def _chasing(run: Run, before: Work) -> Run:
+    """With room to finish late. If the earlier run fell short, the target is wherever that one got to."""
+    if before.status in (*BROKEN, "unsupported") or before.objective is None:
+        return run
+    stop = replace(run.stop, max_iter=max(run.stop.max_iter, PATIENCE * before.iterations))
+    if stop.max_passes is not None:
+        stop = replace(stop, max_passes=max(stop.max_passes, PATIENCE * (before.passes or 0)))
+    if before.status not in REACHED:
+        stop = replace(stop, objective=before.objective * (1 + ROUNDING))
+    return replace(run, stop=stop)
+
+
+def work_of(run: Run, record: Record) -> Work:
+    row, optimum = record.row, run.case.optimum
+    steps, objectives = (record.curve[:, CURVE_COLUMNS.index(name)] for name in ("iteration", "objective"))
+    excess = objectives - np.nan_to_num(row["optimum"])
+    late = steps > row["iterations"] / 2
+    return Work(
+        row["status"],
+        int(row["iterations"]),
+        _rounded(row["passes"], 6),
+        _rounded(row["objective"], 12),
+        _rounded(row["optimum"], 12),
+        _rounded(optimum.error if optimum.error > ROUNDING * optimum.value else 0, 2) or 0.0,
+        row["reason"],
+        bool(late.any() and excess[late].min() < 0.8 * excess[~late].min()),
+    )
+
+
+def _rounded(value: float, digits: int) -> float | None:
+    """Last digits differ between processors, and would fill a baseline's diff."""
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else None

@@ -1,0 +1,83 @@
+"""The process that runs one version of the code for the time gate. It answers one JSON line with another.
+
+The other end may be a later version of this package, so requests and replies change only with `PROTOCOL`.
+"""
+
+import contextlib
+import inspect
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bench.gate.cases import Cases
+from bench.gate.replay import Replay
+from bench.gate.work import Work, measure
+from bench.runtime import Watchdog
+
+PROTOCOL = 1
+SAMPLE_SECONDS = 0.01  # short, so that the two versions meet the machine in the same mood
+
+
+class Service:
+    def __init__(self) -> None:
+        self.clock, self.watchdog = unqueued_clock(), Watchdog(lethal=True)
+        self.cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+
+    def load(self, protocol: int, cases: dict[str, Any], data_folder: str) -> dict[str, Any]:
+        """The file of each run's optimizer, and what stops any other runs."""
+        if protocol != PROTOCOL:
+            return {"sources": {}, "error": "its version of the gate is too different from this one"}
+        self.runs, error = Cases(**cases).surviving_runs(data_folder)
+        sources = {name: inspect.getfile(run.entrant.target) for name, run in self.runs.items()}
+        return {"sources": sources, "error": error}
+
+    def work(self, before: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        found = measure(self.runs, {name: Work(**fields) for name, fields in before.items()})
+        return {name: asdict(each) for name, each in found.items()}
+
+    def sample(self, case: str, steps: int, turn: int) -> list[float]:
+        """The seconds of a solve and of its steps. Both versions use the same cores in the same turn."""
+        run = self.runs[case]
+        if self.cores:
+            os.sched_setaffinity(0, np.roll(self.cores, turn)[: run.threads].tolist())
+        replay, times, deadline = Replay(run, steps), [], time.perf_counter() + SAMPLE_SECONDS
+        with self.watchdog.watching(2 * run.stop.max_seconds), replay.ready():
+            while not times or time.perf_counter() < deadline:
+                replay.prepare()
+                times.append(replay.solve(self.clock))
+        return np.median(times, axis=0).tolist()
+
+
+def unqueued_clock() -> Callable[[], float]:
+    """Wall time, less what Linux says this thread spent queueing for a core. Sleeping and I/O still count."""
+    try:
+        statistics = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+    except OSError:
+        return time.perf_counter
+
+    def queued() -> int:
+        return int(os.pread(statistics, 100, 0).split()[1])
+
+    def clock() -> float:
+        while True:
+            before, now = queued(), time.perf_counter_ns()
+            if queued() == before:  # or it was interrupted between the two readings
+                return (now - before) / 1e9
+
+    return clock
+
+
+def serve() -> None:
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # an optimizer may print
+    service = Service()
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        for line in requests:
+            method, arguments = json.loads(line)
+            print(json.dumps(getattr(service, method)(**arguments)), file=replies, flush=True)

@@ -1,0 +1,20 @@
+# @package _global_
+# The cases of our work gate and of our pytest-benchmark suite: at least one for every optimizer
+defaults:
+  - override /dataset: synthetic
+
+dataset:
+  rows: 2000
+stop:
+  tol: 1.0e-6
+runs:
+  # Dense, binary
+  - ["optimizer=gd,fista,newton,newton_cg,dfp,bfgs,lbfgs,sketched_lbfgs,auto", dataset.conditioning=30]
+  - ["optimizer=cd,sag,saga,svrg,sdca", dataset.conditioning=30]
+  - ["optimizer=sgd,minibatch", dataset.conditioning=30, stop.tol=1e-3]
+  # Sparse, softmax
+  - ["optimizer=newton,newton_cg,lbfgs,cd,sag,auto", dataset.density=0.2, dataset.classes=3]
+  # Sparse and wide, where the dual methods do best
+  - ["optimizer=dual_cd,sdca,lbfgs,auto", dataset.density=0.01, dataset.columns=3000, problem.fit_intercept=false]
+  # L1
+  - ["optimizer=prox_newton,fista,cd,saga,auto", dataset.conditioning=30, problem.penalty=l1, problem.C=0.1]
