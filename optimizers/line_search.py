@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from optimizers.base import Stalled
 from problems import Point, Problem
 from problems.arrays import Floats
@@ -87,6 +89,9 @@ def promised_change(problem: Problem, start: Point, direction: Floats) -> float:
     """The change in F over a full step, if the smooth part were linear."""
     change = float(start.gradient @ direction)
     if l1 := problem.penalty.l1:
-        coef, move = start.w[: problem.n_penalised], direction[: problem.n_penalised]
-        change += l1 * float((abs(coef + move) - abs(coef)).sum())
+        moving = direction[: problem.n_penalised].nonzero()[0]
+        coef, move = start.w[moving], direction[moving]
+        # |coef + move| − |coef|, written so that a small move is not lost beside a large coefficient.
+        sign = np.sign(coef + move)
+        change += l1 * float(sign @ move + (sign * coef - abs(coef)).sum())
     return change

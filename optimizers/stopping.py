@@ -21,7 +21,7 @@ class Certifier:
         self.problem, self.tol, self.at_zero = problem, tol, problem.value_at_zero
         self.gap = math.inf  # the last bound
         self.caution = 1.0  # how much larger than the guess of F − F* a bound has turned out
-        self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, 0, 0.0
+        self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, -1, 0.0
 
     def __call__(self, now: Snapshot) -> Verdict | None:
         point, guess = now.state.point, now.state.remaining

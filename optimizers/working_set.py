@@ -38,7 +38,10 @@ class WorkingSet(ProxNewton):
         step, is_accurate = self._model_step(problem, point, free, wanted)
         if problem.form.ignores_shifts and not problem.penalty.l2:
             _shift_to_median(point.w[: problem.n_penalised], step[: problem.n_penalised], problem.n_outputs)
-        new = backtrack(problem, point, step)
+        try:
+            new = backtrack(problem, point, step)
+        except Stalled:
+            return _exact_step(problem, point)
         if not is_accurate or state.iteration >= 15:
             with contextlib.suppress(Stalled):
                 new = _exact_step(problem, new)
@@ -106,7 +109,7 @@ def _exact_step(problem: LogisticProblem, point: Point) -> Point:
     coef = point.w[: problem.n_penalised]
     free = with_intercepts(problem, coef != 0)
     if not 0 < len(free) <= _LARGEST_EXACT_STEP:
-        return point
+        raise Stalled("no step leads downhill within floating point")
     system = NewtonSystem(problem, point, free=free)
     w, rest = point.w.copy(), -system.solve(problem.steepest_slope(point))
     held: list[tuple[int, Floats]] = []  # a coordinate, and how the others respond when it is pushed
