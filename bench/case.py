@@ -136,7 +136,9 @@ def confusion_matrix(model: LinearModel, X: Any, truth: np.ndarray) -> np.ndarra
 def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, Any]:
     """`loaded` keeps the data sets, so that a sweep over C reads and holds each of them once."""
     settings = dict(config["problem"])
-    source = config["dataset"] | ({"drop_first": True} if settings["penalty"] in ("none", None) else {})
+    # An unpenalised intercept stands in for each category's first level.
+    is_redundant = settings["penalty"] in ("none", None) and settings["fit_intercept"]
+    source = config["dataset"] | ({"drop_first": True} if is_redundant else {})
     try:
         if repr(source) not in loaded:
             master = config["spark"]["master"]

@@ -11,7 +11,7 @@ _MAX_STEPS, _LARGEST_NEWTON = 200, 2000
 
 
 def lacks_optimum(problem: Problem) -> bool:
-    """Run a Newton method until a certificate proves that there is an optimum, or its path that there is none.
+    """Run a Newton method until a certificate proves that there is an optimum, or its path disproves it.
 
     Where the classes are separated, its steps settle on a direction that separates them.
     """

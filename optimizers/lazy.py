@@ -17,6 +17,7 @@ from problems.penalties import Penalty, soft_threshold
 
 _SCALE, _TIME, _STEPS, _SCALE_SUM = range(4)  # the clock; time is the sum of step / scale
 _SMALLEST_SCALE = 1e-6
+_STEPS_UNSETTLED = 4096  # or one for each feature, so that settling them all costs little per step
 
 
 @with_methods
@@ -42,7 +43,7 @@ class Lazy(NamedTuple):
         drift, total = (np.zeros_like(V) if used else np.zeros((0, 0)) for used in (drifts, sums))
         stamps, times, clock = (
             np.zeros(V.shape[1]),
-            np.zeros(len(block.weights) + 2),
+            np.zeros(max(V.shape[1], _STEPS_UNSETTLED)),
             np.array([1.0, 0, 0, 0]),
         )
         return cls(
@@ -135,7 +136,7 @@ def _catch_up(w: Lazy, j: Any, width: int) -> None:
 @kernel
 def _through_zero(v: float, drift: float, l1: float, since: float, times: Floats, steps: int) -> float:
     """A positive v that drifts past zero: L1 speeds it up until the step that crosses, and slows it after."""
-    crossing = min(np.searchsorted(times[: steps + 1], since + v / (drift + l1), side="right"), steps)
+    crossing = int(np.searchsorted(times[:steps], since + v / (drift + l1), side="right"))
     before, after = times[crossing - 1], times[crossing]
     v = soft_threshold(v - (before - since) * (drift + l1) - (after - before) * drift, (after - before) * l1)
     return v - (times[steps] - after) * (drift - l1)

@@ -40,7 +40,7 @@ class ProxNewton(Descent):
         l1, l2 = problem.penalty
         free = movable(problem, point)
         features, outputs = np.divmod(free, problem.n_outputs)
-        penalised = free < problem.n_penalised
+        penalised = (free < problem.n_penalised).astype(float)
         coordinates = quadratic_model.Coordinates(
             np.where(penalised, features, -1),
             outputs,

@@ -17,7 +17,6 @@ from problems.losses import Loss
 from problems.matrices import Rows
 
 SCHEDULES = ("auto", "constant", "inverse", "sqrt", "harmonic")
-_STEPS_UNSETTLED = 4096
 
 
 class SGD(Optimizer):
@@ -48,9 +47,7 @@ class SGD(Optimizer):
         in_memory = isinstance(problem, LogisticProblem)
         block = problem.block if in_memory else problem.example
         state.step_size = self.step_size or self.step_scale * self.safe_step(problem)
-        iterate = Lazy.at(state.w, block, problem.penalty, sums=bool(self.average))
-        # How often the iterate is settled must not depend on where the rows are, or its rounding would.
-        state.iterate = iterate._replace(times=np.zeros(max(problem.n_columns, _STEPS_UNSETTLED)))
+        state.iterate = Lazy.at(state.w, block, problem.penalty, sums=bool(self.average))
         state.updates = state.head_start = 0  # made so far, and credited to the schedule for a fitted start
         state.tally = np.zeros(0 if in_memory else 2)  # Σ weight·loss before each update, and Σ weight
 

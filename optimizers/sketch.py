@@ -18,14 +18,14 @@ def sample_by_curvature(problem: LogisticProblem, point: Point, wanted: float) -
         own = own if problem.is_convex else np.abs(own)
         room = min(n, int(wanted)) + 2
         picks, multipliers = np.empty(room, dtype=np.intp), np.empty(room)
-        if count := _pick(own, weights, wanted / (own @ weights), picks, multipliers):
+        if count := _pick(own, weights, float(wanted / (own @ weights)), picks, multipliers):
             return Sample(picks[:count], multipliers[:count])
     return Sample(np.arange(n))
 
 
 @kernel
 def _pick(curvatures: Floats, weights: Floats, rate: float, picks: Integers, multipliers: Floats) -> int:
-    """Systematic sampling: a row is taken when the chances so far pass a whole number. It counts 1 / chance."""
+    """Take a row when the sum of the chances passes a whole number, and count it 1 / chance times."""
     count, credit = 0, 0.5
     for i in range(len(weights)):
         chance = min(rate * curvatures[i] * weights[i], 1.0)

@@ -37,7 +37,7 @@ class SketchedLBFGS(LBFGS):
     def unsupported(self, problem: LogisticProblem) -> str | None:
         return super().unsupported(problem) or hessian_shortfall(problem)
 
-    def init(self, problem: LogisticProblem, state: Any) -> None:
+    def init(self, problem: Any, state: Any) -> None:
         if (
             problem.n_stored > _SMALL
             and problem.n_samples >= 4 * _THINNING * problem.size

@@ -71,7 +71,7 @@ class Certifier:
     def _affordable_stride(self, now: Snapshot) -> int:
         """The stride for a Newton certificate, or 0 if it would cost too much of what the run has so far."""
         problem = self.problem
-        size = np.count_nonzero(now.w) if problem.penalty.l1 else problem.size
+        size = int(np.count_nonzero(now.w)) if problem.penalty.l1 else problem.size
         one_pass, stride = costs.of_pass(problem), 1
         if isinstance(problem, LogisticProblem) and not (problem.penalty.l1 or self.tried_at):
             passes = costs.of_newton_system(problem) / one_pass

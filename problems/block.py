@@ -119,7 +119,8 @@ class Block:
     def count_moved(self, step: Floats, stride: int) -> int:
         """How many of every nth row's scores the step moves beyond the loss's reach."""
         block = self if stride == 1 else self.take(self._every(stride))
-        return np.count_nonzero(~(np.abs(block.scores(step)[block.weights > 0]) <= self.form.link.reach))
+        moves = np.abs(block.scores(step)[block.weights > 0])
+        return int(np.count_nonzero(~(moves <= self.form.link.reach)))
 
     def _every(self, stride: int) -> Integers:
         return np.arange(0, len(self.weights), stride)

@@ -36,7 +36,9 @@ def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> f
     step[first:] = cholesky.solve(slope)
     if not (np.abs(step).max() <= problem.form.link.reach and cholesky.unresolved(slope) <= 1e-14):
         return point.value
-    return _gap(problem, point, point.gradient - problem.hessian_product(point, step), step[first:] @ slope)
+    return _gap(
+        problem, point, point.gradient - problem.hessian_product(point, step), float(step[first:] @ slope)
+    )
 
 
 def newton_gap(problem: Problem, point: Point, stride: int = 1) -> float:

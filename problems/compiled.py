@@ -5,15 +5,13 @@ NamedTuples and one kernel serves them all.
 """
 
 import functools
-import hashlib
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
 from numba.extending import overload_method
+
+from problems.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -24,26 +22,9 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 _INLINE = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-@functools.cache
-def _cache_folder() -> str:
-    """Numba misses edits to the functions that a kernel calls, so every version gets its own folder."""
-    root = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for path in sorted([*root.glob("problems/**/*.py"), *root.glob("optimizers/*.py")]):
-        if b"numba" in (source := path.read_bytes()) or b"problems.compiled" in source:
-            digest.update(source)
-    cache = os.environ.get("LOGITBENCH_CACHE") or platformdirs.user_cache_dir("logitbench")
-    return str(Path(cache, "kernels", digest.hexdigest()[:16]))
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
-    config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
-    try:
-        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    finally:
-        config.CACHE_DIR = users_folder
+    return keep_on_disk(numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:

@@ -40,7 +40,7 @@ class Frame(NamedTuple):
         return table.reshape(-1)
 
     def part(self, coordinates: Integers, n_outputs: int) -> tuple[Integers, Integers, "Frame"]:
-        """The features that sorted coordinates belong to, the coordinates' places among them, and their frame."""
+        """For sorted coordinates: their features, their places among those, and those features' frame."""
         blocks, outputs = np.divmod(coordinates, n_outputs)
         features = blocks[: blocks.searchsorted(len(self.scale))]
         features = np.unique(features) if n_outputs > 1 else features

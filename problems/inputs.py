@@ -91,7 +91,7 @@ def row_weights(sample_weight: Any, class_weight: Any, classes: NDArray[Any], la
     return weights
 
 
-def class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
     """Each class's weight, given the total sample weight in each."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))

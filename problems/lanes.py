@@ -47,7 +47,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
 
 
 def _masks(context: Any, builder: Any, count: Any) -> Iterator[Any]:
-    """The mask of the first `count` lanes. Masks are slow before AVX-512, so there a full one gets a branch."""
+    """The first `count` lanes. Masks are slow without AVX-512, so there a full one gets its own branch."""
     positions = ir.Constant(ir.VectorType(count.type, LANES), list(range(LANES)))
     if "+avx512f" in context.codegen().magic_tuple()[2]:
         yield builder.icmp_signed("<", positions, _repeat(builder, count))

@@ -50,7 +50,7 @@ class LogisticProblem(Problem):
         if multi_class == "reference" and reference_class is not None:
             reference = inputs.index_of_class("reference_class", reference_class, self.classes)
         self.form = Form(len(self.classes), loss, multi_class, reference)
-        inputs.require_room(*X.shape, self.form.n_outputs)
+        inputs.require_room(self.n_samples, X.shape[1], self.form.n_outputs)
 
         weights = inputs.row_weights(sample_weight, class_weight, self.classes, labels)
         self.total_weight = float(weights.sum())
@@ -117,7 +117,7 @@ class LogisticProblem(Problem):
         return *self.block.evaluate(w, curvatures), curvatures
 
 
-def _class_shares(labels: Any, weights: Floats, n_classes: int) -> Floats:
+def _class_shares(labels: Any, weights: Floats, n_classes: int) -> Any:
     if n_classes > 2:
         return np.bincount(labels, weights)
     return np.array([np.einsum("i,i", weights, labels == label) for label in (0, 1)])

@@ -13,7 +13,7 @@ _FLOAT32_DAMPING = 1e-6
 
 
 class NewtonSystem:
-    """The factored Hessian at a point, on all coordinates or on the `free` ones, which include the intercepts."""
+    """The factored Hessian at a point, on all coordinates or on the `free` ones (intercepts included)."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class NewtonSystem:
         self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None)
 
     def _stiffen_shifts(self, hessian: Floats, ridge: Floats) -> None:
-        """Softmax is flat along a shift of all classes. Where L2 hardly bends it, a solve would drift there."""
+        """Softmax is flat along a shift of all classes, where a solve would drift unless L2 stops it."""
         if self.problem.form.ignores_shifts:
             width = self.problem.n_outputs
             typical = hessian.diagonal().reshape(-1, width).mean(axis=1)

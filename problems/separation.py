@@ -26,7 +26,7 @@ def may_hide_separation(problem: Problem, point: Point) -> bool:
 
 
 def _count_saturated(block: Block, point: Point) -> int:
-    return np.count_nonzero(block.own_curvatures(block.curvatures(point)) < 1e-8)
+    return int(np.count_nonzero(block.own_curvatures(block.curvatures(point)) < 1e-8))
 
 
 def separates(problem: Problem, direction: Floats) -> bool:

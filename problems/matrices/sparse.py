@@ -134,7 +134,7 @@ def _find_entries(
     values: Floats,
     sizes: Integers,
 ) -> int:
-    """List the entries in the picked rows whose columns have a place. Column c's count goes to sizes[c + 2]."""
+    """List the picked rows' entries whose columns have a place. Column c's count goes to sizes[c + 2]."""
     count = 0
     for r, i in enumerate(picks):
         for p in X.entries(i):

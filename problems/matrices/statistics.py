@@ -3,7 +3,7 @@
 import numpy as np
 
 from problems import threads
-from problems.arrays import Floats, unsigned
+from problems.arrays import Floats, Integers, unsigned
 from problems.compiled import kernel
 from problems.matrices import DenseRows, Rows
 
@@ -22,7 +22,7 @@ def magnitudes(rows: Rows) -> Floats:
 
 
 @kernel
-def _raise_to_magnitudes(rows: Rows, start: int, stop: int, largest: Floats) -> None:
+def _raise_to_magnitudes(rows: Rows, start: int, stop: int, largest: Integers) -> None:
     for i in range(start, stop):
         for p in rows.entries(i):
             j, x = rows.entry(i, p)
@@ -34,7 +34,7 @@ def _raise_to_magnitudes(rows: Rows, start: int, stop: int, largest: Floats) -> 
 def centres(rows: Rows) -> Floats:
     """A typical value of each column: the median of a few rows, which outliers do not move.
 
-    It is zero for a sparse column with gaps, so that subtracting it from the stored entries centres the matrix.
+    It is zero for a sparse column with gaps, so it is enough to subtract it from the stored entries.
     """
     n, d = rows.shape
     if isinstance(rows, DenseRows):
@@ -56,7 +56,9 @@ def squared_norms(rows: Rows, column_weights: Floats | None = None) -> Floats:
     """Σⱼ weightⱼ·xᵢⱼ² for each row i."""
     norms = np.empty(rows.shape[0])
     threads.split(
-        lambda *part: _squared_norms(rows, *part, column_weights, norms), len(norms), rows.values.size
+        lambda start, stop: _squared_norms(rows, start, stop, column_weights, norms),
+        len(norms),
+        rows.values.size,
     )
     return norms
 
