@@ -41,7 +41,7 @@ class Auto(Optimizer):
 
     def _hand_over(self, problem: Problem, state: Any) -> None:
         state.chosen, passes = state.plan.pop(0)
-        state.budget, state.remaining = problem.passes + passes, None
+        state.budget, state.remaining, state.anchors = problem.passes + passes, None, None
         state.method = f"{state.method} then {state.chosen.name}" if state.method else state.chosen.name
         state.chosen.init(problem, state)
 

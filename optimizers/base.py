@@ -25,6 +25,7 @@ class State:
     point: Point | None = None  # the last evaluation, which spares `solve` one if it was at w
     remaining: float | None = None  # a guess at F − F*, which tells `solve` when to try a certificate
     progressive_loss = math.nan  # on a stream: the mean loss of rows, each scored before it was learnt
+    anchors: Floats | None = None  # scores whose slopes are a good dual point, for `solve` to verify
     method = ""  # what an optimizer that delegates has picked
 
     def __init__(self, w: Floats, seed: int = 0) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from optimizers.driver import Snapshot, Verdict
 from optimizers.existence import lacks_optimum
 from problems import LogisticProblem, Point, Problem, costs
-from problems.certificate import newton_gap, plain_gap
+from problems.certificate import anchored_gap, newton_gap, plain_gap
 from problems.separation import REMEDY, may_hide_separation, may_lack_optimum
 
 ROUNDING = 16 * np.finfo(float).eps  # of F, relative to F(0)
@@ -37,6 +37,8 @@ class Certifier:
         self.value, self.fall, self.looked_at = point.value, fall, now.iteration
         target = self.target(point)
         self.gap = plain_gap(self.problem, point, target)
+        if self.gap > target and now.state.anchors is not None:
+            self.gap = min(self.gap, anchored_gap(self.problem, point, now.state.anchors, target))
         stride = self._affordable_stride(now) if guess <= target < self.gap else 0
         if stride and guess * stride * self.caution <= target:
             self.gap = min(self.gap, newton_gap(self.problem, point, stride))

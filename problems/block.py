@@ -7,7 +7,7 @@ import numpy as np
 from problems.arrays import Floats, Integers
 from problems.form import Form
 from problems.frame import Frame
-from problems.losses import Loss, Quadratic
+from problems.losses import Loss, Quadratic, Tangent
 from problems.matrices import Rows, as_rows
 from problems.matrices.gram import gram
 from problems.matrices.statistics import scaled_squares
@@ -56,6 +56,11 @@ class Block:
     def evaluate(self, w: Floats, curvatures: Floats | None = None) -> tuple[float, Floats]:
         """The weighted loss and its gradient. Fills `curvatures`, if given."""
         return self._sweep(self.loss, w, curvatures)
+
+    def evaluate_tangents(self, w: Floats, anchors: Floats) -> tuple[float, Floats, Floats]:
+        """As `evaluate` for the loss's tangents at these scores, with the loss's curvatures there."""
+        curvatures = np.empty(anchors.shape)
+        return *self._sweep(Tangent(self.loss, anchors.flatten()), w, curvatures), curvatures
 
     def hessian_product(self, point: Point, v: Floats) -> Floats:
         width = self.form.n_outputs

@@ -1,6 +1,6 @@
 """Rigorous bounds on F(w) − F*.
 
-Both are duality gaps. The dual point is the rows' slopes, moved as a Newton step d on some *free*
+All are duality gaps. The dual point is the rows' slopes, moved as a Newton step d on some *free*
 coordinates would move them, so that the dual constraints of those coordinates hold exactly. While the step
 moves no score beyond the loss's reach, the losses' share of the gap is at most dᵀ·H·d.
 """
@@ -39,6 +39,13 @@ def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> f
     return _gap(
         problem, point, point.gradient - problem.hessian_product(point, step), float(step[first:] @ slope)
     )
+
+
+def anchored_gap(problem: Problem, point: Point, anchors: Floats, worthwhile: float) -> float:
+    """As `plain_gap`, from the slopes at any other scores. A dual method's are better than its iterate's."""
+    below = problem.penalised(point.w, *problem.sum(Block.evaluate_tangents, point.w, anchors))
+    height = max(point.value - below.value, 0.0)
+    return height + plain_gap(problem, below, worthwhile - height)
 
 
 def newton_gap(problem: Problem, point: Point, stride: int = 1) -> float:

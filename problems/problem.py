@@ -93,7 +93,10 @@ class Problem(ABC):
         w = np.array(w, dtype=np.float64)
         if w.shape != (self.size,):
             raise InputError(f"w must be a flat vector of {self.size} numbers; its shape is {w.shape}.")
-        loss, gradient, curvatures = self._loss(w)
+        return self.penalised(w, *self._loss(w))
+
+    def penalised(self, w: Floats, loss: float, gradient: Floats, curvatures: Floats | None) -> Point:
+        """The point that one pass over the rows gave."""
         self.passes += 1
         coef = w[: self.n_penalised]
         if self.penalty.l2:

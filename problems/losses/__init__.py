@@ -18,9 +18,10 @@ from problems.losses.separate import Separate
 from problems.losses.sigmoid_squared import SigmoidSquared
 from problems.losses.softmax import Softmax
 from problems.losses.squared import Squared
+from problems.losses.tangent import Tangent
 
 Link = Logistic | Probit | Squared | SigmoidSquared
-Loss = Separate | Softmax | Quadratic
+Loss = Separate | Softmax | Quadratic | Tangent
 
 LINKS: dict[str, Link] = {
     "logistic": Logistic(),

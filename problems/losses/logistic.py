@@ -11,7 +11,7 @@ from problems.losses.elementary import exp_of_negative, log1p_of_fraction, sigmo
 @with_methods
 class Logistic(NamedTuple):
     smoothness: float = 0.25
-    reach: float = 0.25
+    reach: float = 0.45  # ½ keeps the dual point feasible, but separated rows move by just that
     at_zero: tuple[float, float] = (math.log(2), math.log(2))
 
     @method
