@@ -19,7 +19,7 @@ from problems.arrays import Floats, Integers
 from problems.certificate import with_intercepts
 from problems.newton_system import NewtonSystem
 
-_ROWS_PER_COORDINATE, _FEWEST_ROWS = 8, 1000
+_ROWS_PER_COORDINATE, _FEWEST_ROWS = 5, 1000
 _GROWTH, _FEWEST_NEW = 1.5, 100
 _DAMPING = 0.01
 _LARGEST_EXACT_STEP = 2000
@@ -31,10 +31,8 @@ class WorkingSet(ProxNewton):
 
     def advance(self, problem: LogisticProblem, state: Any, point: Point) -> Point:
         free = self._working_set(problem, point)
-        # The sample grows with time, so that its error cannot hold back a slow run.
-        wanted = max(_ROWS_PER_COORDINATE * len(free), _FEWEST_ROWS) * 2.0 ** min(
-            max(state.iteration - 10, 0) / 2, 60
-        )
+        # The sample grows with time, so that its error does not hold back the last steps.
+        wanted = max(_ROWS_PER_COORDINATE * len(free), _FEWEST_ROWS) * 2 ** min(state.iteration / 4, 60)
         step, is_accurate = self._model_step(problem, point, free, wanted)
         if problem.form.ignores_shifts and not problem.penalty.l2:
             _shift_to_median(point.w[: problem.n_penalised], step[: problem.n_penalised], problem.n_outputs)
