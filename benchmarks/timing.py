@@ -54,7 +54,7 @@ def print_header(*names: str) -> None:
 
 
 def ms(seconds: float) -> str:
-    return f"{seconds * 1e3:,.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:
