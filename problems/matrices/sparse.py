@@ -38,9 +38,13 @@ class SparseRows(NamedTuple):
 
     @method
     def fetch(self, i: int) -> None:
-        for at in range(0, 4 * LANES, LANES):
-            prefetch(self.values, self.starts[unsigned(i)] + at)
-            prefetch(self.columns, self.starts[unsigned(i)] + at)
+        start, stop = np.intp(self.starts[unsigned(i)]), np.intp(self.starts[unsigned(i + 1)])
+        for at in range(0, 4 * LANES, LANES):  # a fixed count, which short rows never mispredict
+            prefetch(self.values, start + at)
+            prefetch(self.columns, start + at)
+        for at in range(4 * LANES, min(stop - start, 16 * LANES), LANES):
+            prefetch(self.values, start + at)
+            prefetch(self.columns, start + at)
 
     @method
     def dot(self, i: int, W: Floats, width: int, scores: Floats, at: int) -> None:
