@@ -36,6 +36,15 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     `random_state=None` is a fixed seed. With `penalty="auto"`, `l1_ratio` and `C` choose the penalty.
     """
 
+    coef_: Floats
+    intercept_: Floats
+    classes_: Any
+    n_iter_: Any
+    status_: str
+    method_: str
+    multi_class_: str
+    _rows_fitted: int
+
     def __init__(
         self,
         penalty: str | None = "auto",
@@ -75,7 +84,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         if not (isinstance(self.max_iter, Integral) and self.max_iter >= 0):
             raise InputError(f"max_iter must be a whole number, at least 0; got {self.max_iter!r}.")
         X, y = validate_data(self, X, y, ensure_all_finite=False, **_MATRIX)  # the problem checks X
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU":  # the check is slow beside a small fit, and these are labels
+            check_classification_targets(y)
         problem = LogisticProblem(
             X, y, sample_weight=sample_weight, class_weight=self._class_weight(y), **self._model_settings()
         )
