@@ -51,9 +51,9 @@ class Contender(NamedTuple):
 
 
 def contenders(name: str, search: Search, threads: int) -> list[Contender]:
-    """The peers that could be fastest, were their one-thread times divided by `threads`."""
+    """The peers that could be fastest, allowing for noise in the search and for what threads may gain."""
     found: list[Contender] = []
-    slack, best = max(threads, _CLOSE), _FIRST_ALLOWANCE
+    slack, best = max(threads, 2), _FIRST_ALLOWANCE
     for entry in sorted(ENTRIES, key=lambda entry: entry.peer.name != CASES[name].favourite):
         if entry.fits(search.problem) and (hit := search.smallest_budget(entry, slack * best)):
             found.append(Contender(entry, *hit))
