@@ -15,7 +15,7 @@ import pyarrow.parquet
 import scipy.signal
 
 from bench.reference import find_optimum
-from optimizers import LBFGS, Auto, Newton
+from optimizers import LBFGS, Auto
 from optimizers.driver import drive
 from problems import LogisticProblem
 from problems.block import Block
@@ -91,7 +91,7 @@ def main():
             problem, seconds = timed(lambda: SparkProblem(frame))
             caching = min(caching, seconds)
         print(f"caching our blocks: {caching:.2f} s", flush=True)
-        for optimizer, repeats in ((Newton(), options.repeats + 1), (LBFGS(), 1)):
+        for optimizer, repeats in ((Auto(), options.repeats + 1), (LBFGS(), 1)):
             seconds = min(run(problem, optimizer) for _ in range(repeats))
             print(
                 f"{optimizer.name}: {seconds:.2f} s in {problem.rounds} rounds; MLlib takes "

@@ -50,7 +50,7 @@ def online():
 
         entrants = {
             "SGDClassifier": lambda rows=len(y): by_chunks(SGDClassifier("log_loss", alpha=1 / rows)),
-            "stream": lambda on=problem: drive(on, SGD(step_size=0.01), lambda now: None, max_iter=1),
+            "stream": lambda on=problem: one_epoch(on),
             "partial_fit": lambda: by_chunks(LogisticRegression()),
         }
         with threadpool_limits(1):
@@ -60,6 +60,11 @@ def online():
             f"{shape}: SGDClassifier {theirs * 1e3:.0f} ms; a streamed epoch is {theirs / stream:.1f}x as fast, "
             f"partial_fit {theirs / partial:.1f}x"
         )
+
+
+def one_epoch(problem):
+    outcome = drive(problem, SGD(step_size=0.01), lambda now: None, max_iter=1)
+    assert outcome.status == "max_iter", outcome.reason
 
 
 def seconds(action):

@@ -14,7 +14,8 @@ from problems.streams.chunk import Chunk
 Source = Callable[[Callable[[Chunk], Any]], Any]
 """Given a function, it makes the RDD of that function's result on each chunk, with no chunk sent anywhere."""
 
-_CHUNK_ENTRIES = 1 << 21
+_CHUNK_ENTRIES = 1 << 20
+_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
 def from_arrays(spark: Any, X: Any, y: Any, sample_weight: Any = None) -> Source:
@@ -65,12 +66,31 @@ def from_frame(frame: Any, features: Any, label: Any, weight: Any) -> tuple[Sour
         def convert(batches: Iterator[Any]) -> Iterator[Any]:
             import pyarrow
 
-            for batch in batches:
+            for batch in _merged(batches):
                 yield pyarrow.record_batch({"result": [pickle.dumps(function(_chunk(batch)), protocol=5)]})
 
-        return table.mapInArrow(convert, "result binary").rdd.map(lambda row: pickle.loads(row[0]))
+        conf = frame.sparkSession.conf
+        users = conf.get(_BATCH_ROWS)
+        conf.set(_BATCH_ROWS, 1000)  # the JVM fills small batches more than twice as fast
+        try:
+            return table.mapInArrow(convert, "result binary").rdd.map(lambda row: pickle.loads(row[0]))
+        finally:
+            conf.set(_BATCH_ROWS, users)
 
     return source, feature_names
+
+
+def _merged(batches: Iterator[Any]) -> Iterator[Any]:
+    import pyarrow
+
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= 8 * _CHUNK_ENTRIES:
+            yield pyarrow.concat_batches(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pyarrow.concat_batches(waiting)
 
 
 def _chunk(batch: Any) -> Chunk:

@@ -29,7 +29,10 @@ class Chunk(NamedTuple):
         # A DataFrame is taken as numbers: encoding each chunk by itself would give each its own columns.
         X, _ = inputs.numeric_matrix(X.to_numpy() if hasattr(X, "iloc") else X)
         rows = as_rows(X)
-        if not np.isfinite(rows.values).all():
+        flat = rows.values.reshape(-1)
+        with np.errstate(all="ignore"):
+            is_suspect = not np.isfinite(flat @ flat)  # faster than a look at each entry
+        if is_suspect:
             inputs.require_finite(rows, statistics.magnitudes(rows), None)
         classes, labels = inputs.class_indices(y, X.shape[0], fewest=1)
         return cls(rows, classes, labels, inputs.row_weights(sample_weight, None, classes, labels))
