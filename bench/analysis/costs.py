@@ -24,7 +24,8 @@ def hitting_costs(runs: pd.DataFrame, curves: pd.DataFrame, target: float | None
     # At a run's own tolerance only the harness's verdict counts, as it allows for the optimum's error.
     stops = ["converged", "threshold"] if target is None else ["converged"]
     finished = runs[(wanted == runs.tol) & runs.status.isin(stops)]
-    passed = curves[curves.suboptimality <= curves.run_id.map(wanted[wanted > runs.tol].to_dict())]
+    looser = wanted.where(wanted > runs.tol).reindex(curves.run_id).to_numpy(float)
+    passed = curves[curves.suboptimality.to_numpy(float) <= looser]
     passed = passed.drop_duplicates("run_id").set_index("run_id").rename(columns={"iteration": "iterations"})
     costs = pd.concat([part[MEASURES].astype(float) for part in (finished, passed)])
     table = runs[ENTRANT].assign(target=wanted, reached=runs.index.isin(costs.index))

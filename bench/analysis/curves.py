@@ -19,6 +19,8 @@ def median_curve(curves: pd.DataFrame, x: str, y: str = "suboptimality", points:
     usable = np.isfinite(xs) & np.isfinite(ys)
     ids, xs, logs = ids[usable], xs[usable], np.log(np.maximum(ys[usable], ROUNDING))
     runs = sorted((ids == run_id for run_id in pd.unique(ids)), key=lambda run: xs[run][-1])
+    for run in runs:  # among restarts, a fit may be overtaken by a longer one that happened to be quicker
+        xs[run] = np.minimum.accumulate(xs[run][::-1])[::-1]
     if not runs:
         return pd.DataFrame(columns=[x, "median", "low", "high"], dtype=float)
     grid = xs[runs[len(runs) // 2]]
@@ -37,10 +39,11 @@ def convergence_rates(runs: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
     `rate` is the factor by which suboptimality shrinks each iteration, from a least-squares line through its
     logarithm. `passes_per_digit` is the work that buys a factor of ten: infinite if nothing is gained.
     """
-    scored = curves[np.isfinite(curves.suboptimality.astype(float))]
+    scored = curves.astype(dict.fromkeys(["iteration", "passes", "suboptimality"], float))
+    scored = scored[np.isfinite(scored.suboptimality)]
     late = scored[scored.iteration >= scored.groupby("run_id").iteration.transform("max") // 2]
     points = late[["iteration", "passes"]].assign(digits=-np.log10(late.suboptimality.clip(lower=ROUNDING)))
-    centred = (points - points.groupby(late.run_id).transform("mean")).astype(float)
+    centred = points - points.groupby(late.run_id).transform("mean")
     axes = centred[["iteration", "passes"]]
     slopes = (
         axes.mul(centred.digits, axis=0).groupby(late.run_id).sum() / (axes**2).groupby(late.run_id).sum()

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 
+def scored(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Without the problems that had no target to reach, for want of an optimum or a threshold."""
+    return ranking[ranking.problem.isin(ranking.problem[ranking.optimum.notna() | (ranking.reached > 0)])]
+
+
 def _matrix(ranking: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Problems by labels. A problem with no optimum has no target, so it is left out."""
-    scored = ranking[ranking.groupby("problem").suboptimality.transform("count") > 0]
-    matrix = scored.pivot(index="problem", columns="label", values=column)
+    matrix = scored(ranking).pivot(index="problem", columns="label", values=column)
     return matrix.reindex(columns=ranking.label.unique()).astype(float)
 
 
@@ -50,6 +53,7 @@ def speed_ratios(ranking: pd.DataFrame) -> pd.DataFrame:
 
 def standings(ranking: pd.DataFrame) -> pd.DataFrame:
     """A row a label, most wins first. `slowdown` is the geometric mean ratio to the best, where it solved."""
+    ranking = scored(ranking)
     first = (ranking["rank"] == 1) & ranking.problem.duplicated(keep=False)  # a win needs a rival
     table = (
         ranking.assign(

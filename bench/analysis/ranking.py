@@ -15,6 +15,7 @@ TIE = 1.05  # a curve locates each hit within 2%, so medians closer than this ca
 RESOLUTION = {"seconds": 1e-7, "passes": 1.0}  # keeps ratios finite when the start is already optimal
 FINALS = [
     "objective",
+    "optimum",
     "suboptimality",
     "accuracy",
     "test_accuracy",

@@ -10,7 +10,8 @@ import pandas as pd
 
 from bench import analysis
 from bench.analysis.costs import interval_rule
-from bench.analysis.ranking import CONDITIONS
+from bench.analysis.profiles import scored
+from bench.analysis.ranking import CONDITIONS, TIE
 from bench.report.tables import MEASURE_NAMES, amount, factor
 from bench.results import Results
 
@@ -75,9 +76,14 @@ def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
 
 
 def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer:
-    count, table = ranking.problem.nunique(), analysis.standings(ranking)
+    if len(problems) > 1:
+        ranking = scored(ranking)
+    if ranking.empty:
+        return Answer(f"None of the {len(problems)} problems has a finite optimum.")
+    count = ranking.problem.nunique()
     if count == 1:
         return problem_answer(ranking, problems[ranking.problem.iloc[0]])
+    table = analysis.standings(ranking)
     best = table.iloc[0]
     if len(table) == 1:
         return Answer(f"{best.label} reached the target on {best.solved} of {count} problems.")
@@ -98,9 +104,12 @@ def _margin(ranking: pd.DataFrame, first: str, second: str) -> str:
     pair = pairs[(pairs.label == first) & (pairs.rival == second)].iloc[0]
     if not pair.problems:
         return ""
-    ratio = f"{factor(pair.speedup)} faster" if pair.speedup >= 1 else f"{factor(1 / pair.speedup)} slower"
+    ratio = max(pair.speedup, 1 / pair.speedup)
+    how = (
+        f"{factor(ratio)} {'faster' if pair.speedup > 1 else 'slower'} than" if ratio > TIE else "level with"
+    )
     mean = f"geometric mean of {MEASURE_NAMES[ranking.measure.iloc[0]]} over the {pair.problems} both solved"
-    return f"{first} is {ratio} than {second} ({mean}). "
+    return f"{first} is {how} {second} ({mean}). "
 
 
 def certainty(results: Results, ranking: pd.DataFrame) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from bench.store import read_folder
 from problems.errors import require_choice
 
 FORMATS = ("svg", "pdf", "png")
+USUAL_EXPORTS = 30  # a PDF and a PNG take several times as long as the figure itself
 
 
 def main(argv: Sequence[str]) -> int:
@@ -27,12 +29,16 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     parser.add_argument("--optimizers", metavar="A,B", help="keep these optimizers or labels")
     parser.add_argument("--datasets", metavar="A,B", help="keep these data sets or problems")
-    parser.add_argument("--formats", default=",".join(FORMATS), help="of the figures (default: %(default)s)")
+    parser.add_argument(
+        "--formats",
+        metavar="svg,pdf,png",
+        help=f"default: all three for the first {USUAL_EXPORTS} figures, then svg",
+    )
     parser.add_argument(
         "--out", type=Path, help="default: DIR itself, or a new folder when merging or filtering"
     )
     options = parser.parse_intermixed_args(argv)
-    formats = options.formats.split(",")
+    formats = options.formats.split(",") if options.formats else FORMATS
     for name in formats:
         require_choice("--formats", name, FORMATS)
 
@@ -43,9 +49,11 @@ def main(argv: Sequence[str]) -> int:
         options.folders[0] if in_place else Path("results", time.strftime("report-%F-%H%M%S"))
     )
     print_ranking(results)
-    page = write_report(results, out, formats)
+    page = write_report(results, out, formats, math.inf if options.formats else USUAL_EXPORTS)
     write_tables(results, out / "tables")
     print(f"\nWrote {page}, with figures/ and tables/ beside it.")
+    if not options.formats and len(list(out.glob("figures/*.svg"))) > USUAL_EXPORTS:
+        print(f"The first {USUAL_EXPORTS} figures are also PDF and PNG; --formats pdf,png exports every one.")
     return 0
 
 

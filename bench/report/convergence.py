@@ -52,7 +52,7 @@ def convergence(
     ends = [band[x].iloc[-1] for band in bands.values() if band[x].iloc[-1] > 0]
     # Linear convergence is a straight line on a linear axis, so keep one unless it would crush the fast runs.
     wide = bool(ends) and (
-        max(ends) > 15 * min(ends) or (y == "objective" and x == "iteration" and max(ends) > 200)
+        max(ends) > 15 * min(ends) or (y == "objective" and max(map(len, bands.values())) > 100)
     )
     if wide:
         logarithmic(axes, "x")
@@ -62,7 +62,7 @@ def convergence(
         time_ticks(axes.xaxis)
     if y in ("suboptimality", "grad_norm"):
         logarithmic(axes, "y")
-    lowest = max(problem["floor"] or 0, ROUNDING) if y == "suboptimality" and kind != "none" else 0
+    lowest = max(problem["floor"], ROUNDING) if y == "suboptimality" else 0
     for order, (label, band) in enumerate(bands.items()):
         shown = (
             band[band[x] > 0].tail(max(len(band) - 1, 1)) if wide else band

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,17 @@ from bench.results import Results
 from problems.errors import require_choice
 
 MOST_CURVES = 24  # in one figure, best first
+MOST_CURVES_IN_ALL = 200  # over the problems shown, which keeps the page to a few megabytes
 
 
 class Gallery:
     def __init__(self, results: Results) -> None:
         self.results, self.problems, self.ranking = results, results.problems, results.ranking()
-        self.shown = list(self.problems)[:MOST_PROBLEMS]
+        drawn = self.ranking.groupby("problem", sort=False).size().clip(upper=MOST_CURVES).cumsum()
+        drawn *= 2 if len(results.trials) else 1  # the figures of a search weigh about as much again
+        self.shown = list(drawn.index[drawn <= MOST_CURVES_IN_ALL][:MOST_PROBLEMS])
         self.styles = styles(results.runs)
+        self._curves: dict[str, dict[str, pd.DataFrame]] = {}
         self._points = results.curves.groupby("run_id").indices
 
     def rows(self, problem: str) -> pd.DataFrame:
@@ -30,13 +33,15 @@ class Gallery:
 
     def curves(self, problem: str) -> dict[str, pd.DataFrame]:
         """The recorded points by label, best first, of those that a figure has room for."""
-        runs = self.results.runs
-        runs = runs[(runs.problem == problem) & runs.run_id.isin(self._points)]
-        ids = {label: runs.run_id[runs.label == label] for label in self.rows(problem).label}
-        drawn = islice(((label, some) for label, some in ids.items() if len(some)), MOST_CURVES)
-        return {
-            k: self.results.curves.iloc[np.concatenate([self._points[i] for i in some])] for k, some in drawn
-        }
+        if problem not in self._curves:
+            runs, curves = self.results.runs, self.results.curves
+            runs = runs[(runs.problem == problem) & runs.run_id.isin(self._points)]
+            ids, labels = runs.groupby("label").run_id, self.rows(problem).label
+            self._curves[problem] = {
+                label: curves.iloc[np.concatenate([self._points[each] for each in ids.get_group(label)])]
+                for label in labels[labels.isin(runs.label)][:MOST_CURVES]
+            }
+        return self._curves[problem]
 
     def optimum(self, problem: str) -> Mapping[str, np.ndarray]:
         return self.results.arrays.get(f"problems/{self.problems[problem]['key']}", {})
@@ -64,6 +69,6 @@ class Gallery:
         require_choice("problem", problem, self.problems)
         require_choice("x", x, X_LABELS)
         require_choice("y", y, self.results.curves.select_dtypes("number").columns)
-        if y == "suboptimality" and self.problems[problem]["optimum_kind"] == "none":
+        if y == "suboptimality" and not self.problems[problem]["floor"] < 1:  # no optimum, or it is the start
             y = "objective"
         return convergence(problem, self.problems[problem], self.curves(problem), self.styles, x, y)

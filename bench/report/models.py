@@ -101,9 +101,12 @@ def landscape(
     """Contours of the mean loss over one weight and the intercept, with each run's path."""
     X, y = stored["X"][~stored["is_test"]], stored["y"][~stored["is_test"]]
     loss = LogisticProblem(X, y, penalty="none", loss=problem["settings"]["loss"])
-    visited = np.vstack([model["path"] for model in models.values()])
-    reach = np.ptp(visited, axis=0).max() or 1  # far enough out to show where a loss flattens
-    weights, intercepts = np.linspace(visited.min(0) - reach * 0.6, visited.max(0) + reach * 0.6, 60).T
+    # The frame holds the starts and the optimum, and reaches far enough out to show where a loss flattens.
+    ends = np.array(
+        [np.append(stored["coef"], stored["intercept"]), *(m["path"][0] for m in models.values())]
+    )
+    reach = np.ptp(ends, axis=0).max() or 1
+    weights, intercepts = np.linspace(ends.min(axis=0) - reach, ends.max(axis=0) + reach, 60).T
     heights = [[loss.value(loss.pack(np.array([[w]]), np.array([b]))) for w in weights] for b in intercepts]
     figure, axes = canvas(
         name, f"weight of {problem['features'][0]}", "intercept", {k: styles[k] for k in models}
@@ -118,6 +121,7 @@ def landscape(
         axes.plot(
             *model["path"][:, :2].T, markevery=0.06 if len(model["path"]) > 20 else None, **styles[label]
         )
+    axes.set(xlim=weights[[0, -1]], ylim=intercepts[[0, -1]])
     axes.grid(False)
     return figure
 

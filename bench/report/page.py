@@ -32,10 +32,13 @@ class Drawn(NamedTuple):
     svg: str
 
 
-def write_page(results: Results, folder: Path, formats: Sequence[str]) -> Path:
+def write_page(results: Results, folder: Path, formats: Sequence[str], most_exports: float) -> Path:
     gallery = Gallery(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    drawn = [_save(name, picture, folder / "figures", formats) for name, picture in pictures(gallery)]
+    drawn = [
+        _save(name, picture, folder / "figures", formats if index < most_exports else ())
+        for index, (name, picture) in enumerate(pictures(gallery))
+    ]
     ranking, several = gallery.ranking, len(gallery.problems) > 1
     rivals = several and ranking.label.nunique() > 1
     shown = results.select(datasets=gallery.shown)
@@ -130,7 +133,10 @@ def _svg(figure: Figure, name: str) -> str:
         figure.savefig(
             text := io.StringIO(), format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
-    return text.getvalue()
+    # A hundredth of a point is finer than any screen, and the rest is much of the file.
+    return re.sub(
+        r'<path d="[^"]*"|<use [^>]*>', lambda tag: re.sub(r"(?<=\.\d\d)\d+", "", tag[0]), text.getvalue()
+    )
 
 
 @cache

@@ -40,16 +40,17 @@ def requested(results: Results) -> list[str]:
 
 
 def pictures(gallery: Gallery) -> Iterator[tuple[str, Picture]]:
-    """Every figure under its own file name, built one at a time."""
+    """Every figure under its own file name, built one at a time, the most wanted first."""
     worked = [WORKED[name](gallery) for name in requested(gallery.results) if name in WORKED]
     problems = [_of_problem(gallery, name) for name in gallery.shown]
+    searches = [_sensitivities(gallery, name) for name in gallery.shown if len(gallery.results.trials)]
     names = FileNames()
-    for picture in chain(*worked, *problems, _profiles(gallery), _scalings(gallery)):
+    for picture in chain(*worked, _profiles(gallery), _scalings(gallery), *problems, *searches):
         yield names.claim(picture.kind, picture.problem), picture
 
 
 def _of_problem(gallery: Gallery, name: str) -> Iterator[Picture]:
-    problem, stored, trials = gallery.problems[name], gallery.optimum(name), gallery.results.trials
+    problem, stored = gallery.problems[name], gallery.optimum(name)
     curves = gallery.curves(name).values()
     for view, (x, y) in VIEWS.items():
         repeats_loss = view == "iterations" and problem["optimum_kind"] == "none"
@@ -59,7 +60,11 @@ def _of_problem(gallery: Gallery, name: str) -> Iterator[Picture]:
     if "X" in stored and model and problem["columns"] == 2 and len(problem["classes"]) <= MOST_CLASSES:
         figure = models.regions(name, problem, stored, model)
         yield Picture("regions", name, figure, f"Decision regions of {whose}.")
-    for label in gallery.rows(name).label[: MOST_CURVES if len(trials) else 0]:
+
+
+def _sensitivities(gallery: Gallery, name: str) -> Iterator[Picture]:
+    trials = gallery.results.trials
+    for label in gallery.rows(name).label[:MOST_CURVES]:
         search = trials[(trials.problem == name) & (trials.label == label)]
         for setting in comparison.searched(search):
             figure = comparison.sensitivity(search, setting, gallery.styles[label])

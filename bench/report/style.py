@@ -21,7 +21,7 @@ from rich.cells import cell_len
 
 from bench.report.tables import amount
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 3.5, 0.56, 0.12, 0.24, 0.38, 0.125  # inches
+WIDTH, LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 3.5, 0.56, 0.17, 0.24, 0.38, 0.125  # inches
 INK, GREY, FAINT = "#222222", "#777777", "#e8e8e8"
 # From the colour-blind-safe sets of Okabe and Ito and of Paul Tol. Markers and dashes carry identity in grey.
 COLOURS = [
@@ -141,7 +141,7 @@ def canvas(
     axes.set_xlabel(shorten(xlabel, 52))
     axes.set_ylabel(shorten(ylabel, 38))
     axes.xaxis.set_label_coords(0.5, -0.21 / height)
-    axes.yaxis.set_label_coords(-0.145, 0.5)
+    axes.yaxis.set_label_coords(-0.148, 0.5)
     axes.tick_params(labelsize=6.5, length=2, width=0.6, pad=2, color=GREY)
     axes.grid(color=FAINT, linewidth=0.5)
     axes.locator_params(nbins=7)
@@ -160,7 +160,7 @@ class _Decades(ticker.Locator):
     def __call__(self) -> Sequence[float]:
         low, high = sorted(self.axis.get_view_interval())  # type: ignore[union-attr]
         first, last = math.ceil(math.log10(low)), math.floor(math.log10(high))
-        if last - first >= 2:
+        if high > 50 * low and last > first:
             stride = (last - first) // 7 + 1
             return [10.0**power for power in range(first, last + 1) if power % stride == 0]
         steps = [step * 10.0**power for power in range(first - 1, last + 1) for step in (1, 2, 5)]
@@ -180,8 +180,8 @@ class _Powers(ticker.Formatter):
         return power_text(x)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
-        plain = all(0.999e-3 < value < 1e4 for value in values)
-        return [f"{value:.4g}" if plain else self(value) for value in values]
+        plain = all(0.999e-3 < value < 1e5 for value in values)
+        return [f"{value:.5g}" if plain else self(value) for value in values]
 
 
 def logarithmic(axes: Axes, which: str) -> None:

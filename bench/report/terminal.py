@@ -25,7 +25,7 @@ def print_ranking(results: Results) -> None:
         for name, problem in problems.items():
             table = tables.ranking_table(ranking[ranking.problem == name], brief=True)
             _print(console, f"{name}: {answer.optimum_text(problem)}", table)
-    if len(problems) > 1 and ranking.label.nunique() > 1:
+    if len(problems) > 1 and ranking.label.nunique() > 1 and ranking.reached.any():
         _print(console, f"Across {len(problems)} problems", tables.standings_table(ranking))
     console.print(Text("\n") + _sentence(answer.overall_answer(ranking, problems)))
     if ranking.label.nunique() > 1:

@@ -168,3 +168,10 @@ def test_scaling_fits_the_power_within_a_family(made):
         ["synthetic C=1", 1000, inf],
     ]
     assert table.exponent.tolist() == pytest.approx([2, 2, 2])
+
+
+def test_a_curve_of_restarts_never_runs_backwards():
+    curves = pd.DataFrame({"run_id": "a", "seconds": [1, 9, 3, 4], "suboptimality": [1, 0.1, 0.01, 0.001]})
+    band = analysis.median_curve(curves, "seconds")
+    assert band.seconds.tolist() == [1, 3, 3, 4]
+    assert band["median"].tolist() == pytest.approx([1, 0.01, 0.01, 0.001])

@@ -79,3 +79,18 @@ def test_report_merges_filters_and_exports(tmp_path, capsys):
     assert {path.suffix for path in out.glob("figures/time-iris.*")} == {".svg", ".pdf", ".png"}
     assert main(["report", str(first), "--datasets", "wine"]) == 2
     assert main(["report", str(tmp_path)]) == 2
+
+
+@pytest.mark.parametrize(
+    ("overrides", "headline"),
+    [
+        ("optimizer=dual_cd", "No optimizer reached"),  # unsupported, so there is no curve at all
+        ("optimizer=gd,lbfgs stop.max_iter=0 dataset=iris,wine", "None of the 2 problems has a winner"),
+        ("optimizer=gd,lbfgs problem.penalty=none stop.max_iter=9 dataset=iris,wine", "has a finite optimum"),
+        ("optimizer=gd,lbfgs tune=true tuning.trials=4 stop.max_iter=50", "The settings that tuning chose"),
+    ],
+)
+def test_unusual_sweeps_have_a_report(tmp_path, overrides, headline):
+    assert main([*overrides.split(), "repeats=1", "report=false", f"out={tmp_path}"]) == 0
+    assert main(["report", str(tmp_path), "--formats", "svg"]) == 0
+    assert headline in (tmp_path / "report.html").read_text(encoding="utf-8")

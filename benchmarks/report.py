@@ -1,0 +1,38 @@
+"""What the report of a 1,000-run sweep costs, in multiples of the headline command, and how large it is.
+
+python -m benchmarks.report [repeats] [problems] [crowded] [settings] [paths]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import HEADLINE, seconds, sweep
+
+TEN = "optimizer=gd,sgd,minibatch,sag,saga,newton,dfp,bfgs,lbfgs,cd stop.max_iter=300"
+SWEEPS = {
+    "repeats": f"{TEN} dataset=iris,wine,breast_cancer,synthetic repeats=25",
+    "problems": f"{TEN} problem.C=range(1,21) repeats=5",
+    "crowded": f"{TEN} stop.tol=1e-4,1e-8 problem.C=range(1,26) repeats=2",
+    "settings": "optimizer=lbfgs optimizer.memory=range(1,1001) repeats=1",
+    "paths": "optimizer=lbfgs problem.C=range(1,1001) repeats=1",
+}
+
+
+def measure(name: str, headline: float) -> None:
+    with tempfile.TemporaryDirectory() as out:
+        seconds("-m", "bench", *SWEEPS[name].split(), "report=false", f"out={out}")
+        page = seconds("-m", "bench", "report", out, "--formats", "svg")
+        exports = seconds("-m", "bench", "report", out)
+        size = Path(out, "report.html").stat().st_size / 1e6
+    print(
+        f"{name}: {page / headline:.1f}x; with the usual exports {exports / headline:.1f}x; {size:.1f} MB",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    headline = min(sweep(HEADLINE)[0] for _ in range(3))
+    print(f"headline {headline:.2f} s")
+    for name in sys.argv[1:] or SWEEPS:
+        measure(name, headline)
