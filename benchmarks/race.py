@@ -89,7 +89,7 @@ def race(name: str, search: Search, found: list[Contender]) -> tuple[float, floa
     if not all(search.reached(problem.value(ours())) for ours in (stepped, solved)):
         raise SystemExit(f"auto ({method}) missed the target on {name}.")
     fits = close_finishers(found, search)
-    auto, certified, *times = best_times([stepped, solved, *(fit for fit, _ in fits.values())], 1.5)
+    auto, certified, *times = best_times([stepped, solved, *(fit for fit, _ in fits.values())])
     peer, label = min((min(again, fits[label][1]), label) for again, label in zip(times, fits, strict=True))
     speed_up, price = peer / auto, certified / auto
     ours = f"{method}, {steps} steps", ms(auto), f"{speed_up:.1f}×", ms(certified), f"{price:.2f}×"

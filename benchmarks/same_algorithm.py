@@ -92,7 +92,7 @@ def play(match: Match, name: str) -> float | None:
     if not all(counts):
         print_row(*row, *("" if count else "missed" for count in counts), "")
         return None
-    own, theirs = best_times(calls, 0.5)
+    own, theirs = best_times(calls)
     print_row(*row, ms(own), ms(theirs), f"{theirs / own:.1f}×")
     return theirs / own
 

@@ -68,7 +68,7 @@ def cores() -> None:
             times = []
             for threads in (1, 2):
                 with pools.limit(limits=threads):
-                    times += best_times([call], 0.5)
+                    times += best_times([call])
             print_row(_title(X), work, *map(ms, times), f"{times[0] / times[1]:.2f}×")
 
 

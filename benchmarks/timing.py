@@ -14,15 +14,15 @@ from problems.arrays import Floats
 TARGET = 1e-6
 
 
-def best_times(calls: Sequence[Callable[[], Any]], seconds: float = 1.0, rounds: int = 2) -> list[float]:
-    """Each call's best time, over interleaved rounds: at least `rounds`, and more while `seconds` last."""
-    best, deadline = [math.inf] * len(calls), time.perf_counter() + seconds
-    while rounds > 0 or time.perf_counter() < deadline:
-        rounds -= 1
+def best_times(calls: Sequence[Callable[[], Any]], turn: float = 0.25, rounds: int = 2) -> list[float]:
+    """Each call's best time. They take turns of some seconds, to outlast the last one's spinning threads."""
+    best = [math.inf] * len(calls)
+    for _ in range(rounds):
         for index, call in enumerate(calls):
-            began = time.perf_counter()
-            call()
-            best[index] = min(best[index], time.perf_counter() - began)
+            deadline = time.perf_counter() + turn
+            while (began := time.perf_counter()) < deadline:
+                call()
+                best[index] = min(best[index], time.perf_counter() - began)
     return best
 
 
