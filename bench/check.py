@@ -42,7 +42,8 @@ CHECKS: dict[
     contract.layouts_agree: (
         "treats dense and sparse alike",
         "differs between dense and sparse",
-        "problem.X may be a SciPy sparse matrix, for which * can mean a matrix product.",
+        "problem.X may be a SciPy sparse matrix, for which * can mean a matrix product. If only the steps "
+        "differ, and on purpose, set adapts_to_layout = True on the class.",
     ),
     contract.is_reproducible: (
         "is reproducible",

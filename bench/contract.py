@@ -15,6 +15,7 @@ from bench.provenance import OUR_PACKAGES, ROOT
 from bench.specimens import Specimen
 from optimizers import Optimizer
 from optimizers.driver import Outcome, Snapshot, Verdict, drive
+from optimizers.peers.base import Peer
 from optimizers.peers.function import FunctionPeer
 from problems import LogisticProblem
 
@@ -74,13 +75,12 @@ def honours_weights(optimizer: Optimizer, specimen: Specimen) -> str | None:
 
 
 def layouts_agree(optimizer: Optimizer, specimen: Specimen) -> str | None:
-    """Sparse rows give the same steps as dense ones, and the same answer."""
+    """Sparse rows give the same answer as dense ones, and the same steps. A peer owes us only the answer."""
     specimens = specimen._replace(sparse=False), specimen._replace(sparse=True)
     dense, other = (few_steps(optimizer, each.problem()) for each in specimens)
     if other.error:
         return _mishap(other)
-    # Another method may be picked for each layout, and outside solvers owe us only their answer.
-    comparable = dense.method == other.method and not optimizer.restarts
+    comparable = not (optimizer.adapts_to_layout or isinstance(optimizer, Peer))
     distance = _distance(dense, other)
     if comparable and distance > 1e-5 and is_reproducible(optimizer, specimen) is None:
         return f"after {FEW_STEPS} steps the iterates differ by {distance:.1e}"

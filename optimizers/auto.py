@@ -22,7 +22,7 @@ _OVERRUN = 4  # times its forecast
 
 class Auto(Optimizer):
     name = "auto"
-    proximal = True
+    proximal = adapts_to_layout = True
 
     def init(self, problem: Problem, state: Any) -> None:
         is_cold = not state.w.any()

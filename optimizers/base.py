@@ -45,6 +45,7 @@ class Optimizer:
     proximal: ClassVar[bool] = False  # whether it takes an L1 term
     needs_rows: ClassVar[bool] = False  # whether it needs the data in memory
     online: ClassVar[bool] = False  # whether it can learn from rows that it sees only once
+    adapts_to_layout: ClassVar[bool] = False  # whether it takes other steps on sparse rows, on purpose
     restarts: ClassVar[bool] = False  # whether each step is a whole new fit, whose time replaces the last's
 
     def __init_subclass__(cls) -> None:

@@ -28,6 +28,7 @@ _MOST_BENDS = 100
 
 class WorkingSet(ProxNewton):
     name = "working_set"
+    adapts_to_layout = True  # centring would fill sparse columns, and the inexact steps depend on it
 
     def advance(self, problem: LogisticProblem, state: Any, point: Point) -> Point:
         free = self._working_set(problem, point)

@@ -11,7 +11,6 @@ from bench.runtime import pinned_threads
 from bench.trace import start
 from optimizers import Stalled, State
 from problems import threads
-from problems.arrays import Floats
 
 
 class Replay:
@@ -43,5 +42,5 @@ class Replay:
             for state.iteration in self.steps:
                 step(given, state)
         ended = clock()
-        self.w: Floats = state.w
+        self.w = state.w
         return ended - began, ended - initialised

@@ -46,7 +46,8 @@ class Service:
         run = self.runs[case]
         if self.cores:
             os.sched_setaffinity(0, np.roll(self.cores, turn)[: run.threads].tolist())
-        replay, times, deadline = Replay(run, steps), [], time.perf_counter() + SAMPLE_SECONDS
+        times: list[tuple[float, float]] = []
+        replay, deadline = Replay(run, steps), time.perf_counter() + SAMPLE_SECONDS
         with self.watchdog.watching(2 * run.stop.max_seconds), replay.ready():
             while not times or time.perf_counter() < deadline:
                 replay.prepare()
