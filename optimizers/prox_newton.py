@@ -22,7 +22,7 @@ _DAMPING = 1e-12  # the paper's ν, which keeps the model strictly convex
 
 class ProxNewton(Descent):
     max_inner: int = 100
-    forcing: float = 0.01  # the inner loop's accuracy
+    forcing: float = 0.05  # the inner loop's accuracy
 
     name = "prox_newton"
     proximal = needs_rows = True

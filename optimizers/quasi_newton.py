@@ -14,6 +14,9 @@ from problems import Point, Problem
 from problems.arrays import Floats
 from problems.errors import memory_shortfall
 
+# The first step sees the stiffest direction, and updates shrink H far sooner than they grow it.
+_OPTIMISM = 100
+
 
 class QuasiNewton(Descent):
     """Learns the curvature from each move s and the change y that it made in the gradient."""
@@ -61,7 +64,7 @@ class DenseQuasiNewton(QuasiNewton):
     def learn(self, state: Any, s: Floats, y: Floats) -> None:
         if state.H is None:
             state.H = np.zeros((len(s), len(s)), order="F")
-            np.fill_diagonal(state.H, (s @ y) / (y @ y))
+            np.fill_diagonal(state.H, _OPTIMISM * (s @ y) / (y @ y))
         self.update(state.H, s, y, dsymv(1.0, state.H, y))
 
     def update(self, H: Floats, s: Floats, y: Floats, Hy: Floats) -> None:

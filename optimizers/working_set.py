@@ -27,6 +27,8 @@ _MOST_BENDS = 100
 
 
 class WorkingSet(ProxNewton):
+    forcing: float = 0.01
+
     name = "working_set"
     adapts_to_layout = True  # centring would fill sparse columns, and the inexact steps depend on it
 

@@ -20,6 +20,10 @@ def sweep(
     W = rows.arranged(W)
     kept = np.empty(0) if curvatures is None else curvatures.reshape(-1)
 
+    work = (
+        rows.values.size * (1 if rows.is_dense() else 3) + 10 * n
+    ) * width - 20 * W.size  # less the merging
+
     def part(start: int, stop: int) -> tuple[float, Floats]:
         gradient = np.zeros((d + 1, width))
         G = rows.arranged(gradient[:d].T)
@@ -29,7 +33,7 @@ def sweep(
             gradient[:d] = G.T
         return value, gradient
 
-    (value, gradient), *others = threads.split(part, n, rows.values.size * width)
+    (value, gradient), *others = threads.split(part, n, work)
     for other_value, other_gradient in others:
         value += other_value
         gradient += other_gradient

@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
-_WORK_PER_THREAD = 400_000  # multiply-adds; less takes no longer than waking a thread
+_WORK_PER_THREAD = 500_000  # dense multiply-adds; less takes no longer than waking a thread
+_WORK_BLAS_SPLITS = 10_000  # below this BLAS uses one thread anyway
 _borrowed: ContextVar[int] = ContextVar("borrowed", default=0)
 
 
@@ -36,7 +37,7 @@ def _allowed() -> int:
 @contextlib.contextmanager
 def borrowed_from_blas(work: float) -> Iterator[None]:
     """Keep BLAS to one thread meanwhile: after each call its idle threads spin on the cores that we need."""
-    if work < 2 * _WORK_PER_THREAD or _borrowed.get() or (threads := _allowed()) == 1:
+    if work < _WORK_BLAS_SPLITS or _borrowed.get() or (threads := _allowed()) == 1:
         yield
         return
     token = _borrowed.set(threads)
