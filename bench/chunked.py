@@ -1,7 +1,6 @@
 """Cases whose rows are on disk, on Spark or on standard input."""
 
 import math
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -86,6 +85,5 @@ class OnlineCase(ChunkedCase):
         problem = self.problem
         declared = {"columns": problem.n_features, "classes": problem.classes, "rows": problem.n_samples}
         parts = [(np.ones((2, problem.n_features)), problem.classes[:2])]
-        return replace(
-            self, problem=OnlineProblem(parts, sparse=problem.is_sparse, **declared, **problem.settings)
-        )
+        problem = OnlineProblem(parts, sparse=problem.is_sparse, **declared, **problem.settings)
+        return case_for(self.dataset, problem, self.settings)

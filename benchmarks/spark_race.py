@@ -7,6 +7,7 @@ import argparse
 import math
 import pickle
 import tempfile
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -58,6 +59,10 @@ def timed(action):
     return action(), perf_counter() - began
 
 
+def median_seconds(action):
+    return np.median([timed(action)[1] for _ in range(5)])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
@@ -95,7 +100,7 @@ def main():
             seconds = min(run(problem, optimizer) for _ in range(repeats))
             print(
                 f"{optimizer.name}: {seconds:.2f} s in {problem.rounds} rounds; MLlib takes "
-                f"{theirs / (seconds + caching):.2f}x as long with our caching, {theirs / seconds:.2f}x without",
+                f"{theirs / (seconds + caching):.2f}x with our caching, {theirs / seconds:.2f}x without",
                 flush=True,
             )
         measure_rounds(problem, local)
@@ -127,9 +132,7 @@ def measure_rounds(problem, local):
         "Hessian": lambda on: on.hessian(point),
     }
     for name, action in rounds.items():
-        on_spark, in_memory = (
-            np.median([timed(lambda: action(on))[1] for _ in range(5)]) for on in (problem, local)
-        )  # noqa: B023
+        on_spark, in_memory = (median_seconds(partial(action, on)) for on in (problem, local))
         size = len(pickle.dumps(action(local)))
         print(
             f"{name}: {on_spark:.3f} s on Spark, {in_memory:.3f} s in memory; {size:,} bytes from each task"

@@ -49,7 +49,7 @@ def online():
                 model.partial_fit(*chunk, classes=[0, 1])
 
         entrants = {
-            "SGDClassifier": lambda rows=len(y): by_chunks(SGDClassifier("log_loss", alpha=1 / rows)),
+            "SGDClassifier": lambda y=y: by_chunks(SGDClassifier("log_loss", alpha=1 / len(y))),
             "stream": lambda on=problem: one_epoch(on),
             "partial_fit": lambda: by_chunks(LogisticRegression()),
         }
@@ -57,8 +57,8 @@ def online():
             turns = [[seconds(action) for action in entrants.values()] for _ in range(5)]
         theirs, stream, partial = np.min(turns, axis=0)
         print(
-            f"{shape}: SGDClassifier {theirs * 1e3:.0f} ms; a streamed epoch is {theirs / stream:.1f}x as fast, "
-            f"partial_fit {theirs / partial:.1f}x"
+            f"{shape}: SGDClassifier {theirs * 1e3:.0f} ms; "
+            f"a streamed epoch is {theirs / stream:.1f}x as fast, partial_fit {theirs / partial:.1f}x"
         )
 
 
@@ -98,7 +98,7 @@ def write(path, rows):
 
 
 def command(path, *overrides, cap=None):
-    """Run the command line. Returns the row of its run, and the peak resident bytes of its largest process."""
+    """Run the command line. Returns its run's row, and the peak resident bytes of its largest process."""
     with tempfile.TemporaryDirectory() as out:
         settings = [
             "dataset=file",
@@ -108,7 +108,10 @@ def command(path, *overrides, cap=None):
             "report=false",
         ]
         # Started from a small process, since a child's peak begins at its parent's.
-        launch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        launch = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         finished = subprocess.run(
             [
                 sys.executable,
@@ -136,9 +139,7 @@ def memory(formats):
             for rows in (50_000, 50_000, 500_000):  # the first compiles
                 write(path, rows)
                 peaks.append(command(path, "optimizer=sgd", "stop.max_iter=2")[1] / 2**20)
-            print(
-                f"{suffix}: {peaks[1]:.0f} MiB, and {peaks[2]:.0f} MiB at 10x the rows ({peaks[2] / peaks[1] - 1:+.0%})"
-            )
+            print(f"{suffix}: {peaks[1]:.0f} MiB, and {peaks[2]:.0f} MiB at 10x the rows")
 
 
 def capped(formats):
@@ -150,8 +151,8 @@ def capped(formats):
             write(path, 10_000 * (3 * CAP // path.stat().st_size + 5))
             run, peak = command(path, "optimizer=lbfgs", cap=CAP)
             print(
-                f"{suffix}: {path.stat().st_size / 2**20:,.0f} MiB under a cap of {CAP // 2**20} MiB: {run.status} "
-                f"at {run.suboptimality:.0e} in {run.seconds:.1f} s; peak {peak / 2**20:.0f} MiB"
+                f"{suffix}: {path.stat().st_size / 2**20:,.0f} MiB under a cap of {CAP // 2**20} MiB: "
+                f"{run.status} at {run.suboptimality:.0e} in {run.seconds:.1f} s; peak {peak / 2**20:.0f} MiB"
             )
             path.unlink()
 

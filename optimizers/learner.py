@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from problems import InputError
 from problems.arrays import Floats
 from problems.penalties import Penalty
 from problems.streams import Census, Chunk, ChunkedProblem
+from problems.streams.online import require_row_count
 
 _SHORTEST_EPOCH = 100  # rows; with fewer, the default steps shrink before much is learnt
 
@@ -55,8 +55,8 @@ class Learner:
         start: tuple[Floats, Floats, int] | None = None,
         **settings: Any,
     ) -> None:
-        if not (total_rows is None or (isinstance(total_rows, Real) and 1 <= total_rows < np.inf)):
-            raise InputError(f"total_rows must be a number, at least 1; got {total_rows!r}.")
+        if total_rows is not None:
+            require_row_count("total_rows", total_rows)
         self.optimizer, self.total_rows = copy(optimizer), total_rows
         self.problem = problem = _FirstChunk(first, classes, **settings)
         if reason := optimizer.unsupported(problem):
@@ -65,15 +65,17 @@ class Learner:
             self.optimizer.schedule = "sqrt"  # `inverse` decays with the penalty, which is still fading
             self.optimizer.decay = optimizer.decay or min(problem.n_samples / _SHORTEST_EPOCH, 1)
         self.rows_seen = start[2] if start else 0
-        self.state: Any = State(problem.pack(*start[:2]) if start else np.zeros(problem.size), seed)
+        self.state = State(problem.pack(*start[:2]) if start else np.zeros(problem.size), seed)
+        state: Any = self.state
         self._weigh_penalty(total_rows or self.rows_seen + problem.n_samples)
         self.optimizer.init(problem, self.state)
-        self.state.head_start = self.rows_seen // optimizer.batch_size
+        state.head_start = self.rows_seen // optimizer.batch_size
         problem.held = []
 
     def learn(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """One pass over the chunk. Returns the coefficients and intercepts."""
-        problem, state = self.problem, self.state
+        problem = self.problem
+        state: Any = self.state
         block = problem.recipe.block(chunk.laid_out(problem.is_sparse))
         self.rows_seen += len(chunk.labels)
         self._weigh_penalty(self.total_rows or self.rows_seen)

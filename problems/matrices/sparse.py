@@ -42,7 +42,7 @@ class SparseRows(NamedTuple):
         for at in range(0, 4 * LANES, LANES):  # a fixed count, which short rows never mispredict
             prefetch(self.values, start + at)
             prefetch(self.columns, start + at)
-        for at in range(4 * LANES, min(stop - start, 16 * LANES), LANES):
+        for at in range(4 * LANES, min(int(stop - start), 16 * LANES), LANES):
             prefetch(self.values, start + at)
             prefetch(self.columns, start + at)
 

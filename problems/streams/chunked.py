@@ -44,6 +44,8 @@ class Recipe:
 class ChunkedProblem(Problem):
     """`LogisticProblem`'s objective, with its settings, on rows of which only a census is kept."""
 
+    settings: dict[str, Any]
+    total_weight: float
     feature_names: list[str] | None = None
 
     def __init__(self, census: Census, **settings: Any) -> None:

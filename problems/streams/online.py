@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,11 @@ from problems.block import Block
 from problems.errors import InputError
 from problems.streams.chunk import Census, Chunk, checked
 from problems.streams.chunked import ChunkedProblem
+
+
+def require_row_count(name: str, rows: Any) -> None:
+    if not (isinstance(rows, Real) and 1 <= float(rows) < math.inf):
+        raise InputError(f"{name} is the row count behind C, so it must be at least 1; got {rows!r}.")
 
 
 class OnlineProblem(ChunkedProblem):
@@ -28,13 +33,12 @@ class OnlineProblem(ChunkedProblem):
         parts: Iterable[tuple[Any, ...]],
         *,
         columns: int,
-        classes: Sequence[Any],
-        rows: int,
+        classes: Any,
+        rows: Any,
         sparse: bool = False,
         **settings: Any,
     ) -> None:
-        if not (isinstance(rows, Real) and 2 <= rows < math.inf):
-            raise InputError(f"The row count behind C must be a number, at least 2; got {rows!r}.")
+        require_row_count("rows", rows)
         if isinstance(settings.get("class_weight"), str):
             raise InputError("Rows that are read once cannot be balanced; give each class's weight.")
         totals = dict.fromkeys(np.asarray(classes).tolist(), rows / len(classes))

@@ -16,6 +16,8 @@ from optimizers.driver import drive
 from optimizers.peers.mllib import MLlib
 from problems import InputError, LogisticProblem
 from problems.spark import SparkProblem, session
+from problems.spark.cache import Cache
+from problems.spark.sources import from_arrays
 
 pytest.importorskip("pyspark")
 pytestmark = [
@@ -106,6 +108,14 @@ def test_mllib_solves_the_same_problem(problem):
     np.testing.assert_allclose(peer.solution(peer.prepare(problem), 12, 0), find_optimum(LOCAL).w, atol=1e-5)
     assert problem.rounds > 5
     assert "Spark only" in solve(LOCAL, peer).reason
+
+
+def test_mllib_takes_a_softmax_on_sparse_rows(spark):
+    rows, labels = scipy.sparse.csr_array(X * (X > 0)), np.arange(400) % 3
+    problem, peer = SparkProblem(Cache(from_arrays(spark, rows, labels)), C=0.05), MLlib()
+    local = LogisticProblem(rows, labels, C=0.05)
+    w = peer.solution(peer.prepare(problem), 12, 0)
+    assert find_optimum(local).suboptimality(local.value(w)) < 1e-5
 
 
 def test_the_command_line_records_rounds(spark, folder, tmp_path):

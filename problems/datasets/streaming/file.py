@@ -91,7 +91,7 @@ def _libsvm(
     names = default_names(width - base)
     kept = selection.find_all("features", features, names)
 
-    def finished(X: Any, y: np.ndarray, weights: None) -> Part:
+    def finished(X: Any, y: np.ndarray, weights: Any) -> Part:
         X = rebase(X, base, width)
         return X[:, kept] if kept else X, y, weights
 
