@@ -46,12 +46,9 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, LANES), None))
 
 
-def _masks(context: Any, builder: Any, count: Any) -> Iterator[Any]:
-    """The first `count` lanes. Masks are slow without AVX-512, so there a full one gets its own branch."""
+def _masks(builder: Any, count: Any) -> Iterator[Any]:
+    """The first `count` lanes. Masks are slow on many processors, so a full one gets its own branch."""
     positions = ir.Constant(ir.VectorType(count.type, LANES), list(range(LANES)))
-    if "+avx512f" in context.codegen().magic_tuple()[2]:
-        yield builder.icmp_signed("<", positions, _repeat(builder, count))
-        return
     with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True) as (full, partial):
         with full:
             yield ir.Constant(ir.VectorType(ir.IntType(1), LANES), [1] * LANES)
@@ -68,7 +65,7 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
         address = builder.bitcast(_address(context, builder, array, *arguments[:2]), stored.as_pointer())
         name, zeros = f"llvm.masked.load.v{LANES}f{array.dtype.bitwidth}.p0", ir.Constant(stored, None)
         result = cgutils.alloca_once(builder, stored)
-        for mask in _masks(context, builder, arguments[2]):
+        for mask in _masks(builder, arguments[2]):
             builder.store(_call(builder, name, stored, address, _INT(1), mask, zeros), result)
         vector = builder.load(result)
         return vector if stored == _VECTOR else builder.fpext(vector, _VECTOR)
@@ -80,7 +77,7 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
 def store(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments[:2]), _VECTOR.as_pointer())
-        for mask in _masks(context, builder, arguments[2]):
+        for mask in _masks(builder, arguments[2]):
             _call(
                 builder,
                 f"llvm.masked.store.v{LANES}f64.p0",
