@@ -65,10 +65,11 @@ class Results:
         return self.runs[kind].isin(names) | self.runs[label].isin(names)
 
     def plot(self, x: str = "seconds", y: str = "suboptimality", problem: str | None = None) -> Figure:
-        """Convergence on one problem (by default the first), as a figure that can be restyled and saved."""
+        """Convergence on one problem (else the first, of a data set or of all), as a figure to restyle."""
         from bench.report.gallery import Gallery
 
-        return Gallery(self).convergence(problem or self.runs.problem.iloc[0], x, y)
+        chosen = problem if problem in self.problems else next(iter(self.select(datasets=problem).problems))
+        return Gallery(self).convergence(chosen, x, y)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure of the report, by file name."""

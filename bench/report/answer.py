@@ -42,11 +42,16 @@ def _spent(row: Any) -> str:
     return amount(row[row.measure], row.measure) + " passes" * (row.measure == "passes")
 
 
+def _goal(ranking: pd.DataFrame) -> str:
+    if ranking.status.str.contains("threshold").any():
+        return "the loss threshold"
+    return f"suboptimality {ranking.target.iloc[0]:g}" if ranking.target.nunique() == 1 else "the target"
+
+
 def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
     """`ranking` holds one problem's rows."""
     best, ranked = ranking.iloc[0], ranking[ranking["rank"].notna()]
-    at_threshold = ranking.status.str.contains("threshold").any()
-    goal = "the loss threshold" if at_threshold else f"suboptimality {best.target:g}"
+    goal = _goal(ranking)
     if ranked.empty:
         arrived = ranking.label[2 * ranking.reached > ranking.repeats]
         if len(arrived):
@@ -86,7 +91,7 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     table = analysis.standings(ranking)
     best = table.iloc[0]
     if len(table) == 1:
-        return Answer(f"{best.label} reached the target on {best.solved} of {count} problems.")
+        return Answer(f"{best.label} reached {_goal(ranking)} on {best.solved} of {count} problems.")
     if not best.wins:
         return Answer(f"None of the {count} problems has a winner.")
     contested = ranking.problem[ranking.problem.duplicated()].nunique()
@@ -94,7 +99,7 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     verb = "is" if len(leaders) == 1 else "are each"
     ties = f" ({best.ties} of them tied)" if best.ties and len(leaders) == 1 else ""
     complete = table.label[table.solved == count]
-    robust = f"{listing(complete) if len(complete) else 'No optimizer'} solved every problem."
+    robust = f"{listing(complete) if len(complete) else 'No optimizer'} reached {_goal(ranking)} on all."
     headline = f"{listing(leaders)} {verb} first on {best.wins} of {contested} problems{ties}."
     return Answer(headline, _margin(ranking, best.label, table.label.iloc[1]) + robust)
 

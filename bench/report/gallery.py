@@ -66,7 +66,6 @@ class Gallery:
 
     def convergence(self, problem: str, x: str, y: str) -> Figure:
         x = {"time": "seconds", "iterations": "iteration"}.get(x, x)
-        require_choice("problem", problem, self.problems)
         require_choice("x", x, X_LABELS)
         require_choice("y", y, self.results.curves.select_dtypes("number").columns)
         if y == "suboptimality" and not self.problems[problem]["floor"] < 1:  # no optimum, or it is the start

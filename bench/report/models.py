@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic, neutral_styles
+from bench.report.style import DASHES, GREY, INK, Style, canvas, house_style, logarithmic, neutral_styles
 from problems import LinearModel, LogisticProblem
 
 Stored = Mapping[str, np.ndarray]
@@ -130,7 +131,9 @@ def landscape(
 def responses(name: str, problems: Mapping[str, tuple[Mapping[str, Any], Stored]]) -> Figure:
     """On one feature, the fitted response under each loss, over the labels drawn at 0 and 1."""
     first, stored = next(iter(problems.values()))
-    styles = neutral_styles(dict.fromkeys([*LOSSES, *problems]), markevery=0.15)
+    styles = neutral_styles(dict.fromkeys([*LOSSES, *problems]), marker="")
+    for style, dash in zip(styles.values(), cycle(DASHES)):  # logit and probit all but coincide
+        style["linestyle"] = dash
     right = {loss: fit["confusion"].trace() / fit["confusion"].sum() for loss, (_, fit) in problems.items()}
     legend = {f"{loss} ({share:.0%} right)": styles[loss] for loss, share in right.items()}
     figure, axes = canvas(name, first["features"][0], f"probability of class {first['classes'][1]}", legend)

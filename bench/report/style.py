@@ -101,6 +101,8 @@ def styles(runs: pd.DataFrame) -> dict[str, Style]:
         for i, (label, restarts) in enumerate(zip(variants.label, variants.restarts, strict=True)):
             shade = i / count  # towards black for a light hue, towards white for a dark one
             colour = [c * (1 - 0.8 * shade) if sum(hue) > 1.2 else c + (1 - c) * 0.6 * shade for c in hue]
+            if len(names) == 1 and count > len(DASHES):  # one hue cannot tell so many apart
+                colour = list(matplotlib.colormaps["viridis"](0.9 * shade))
             found[label] = {
                 "color": colors.to_hex((colour[0], colour[1], colour[2])),
                 "marker": MARKERS[slot % len(MARKERS)],
@@ -129,9 +131,8 @@ def canvas(
     legend = legend or {}
     labels = [textwrap.fill(shorten(label, 110), 56, break_on_hyphens=False) for label in legend]
     columns = max(1, min(5, len(labels), 67 // (max(map(cell_len, labels), default=0) + 7)))
-    below = LEGEND_ROW * (math.ceil(len(labels) / columns) + "".join(labels).count("\n")) + 0.06 * bool(
-        labels
-    )
+    rows = math.ceil(len(labels) / columns)
+    below = LEGEND_ROW * (rows + "".join(labels).count("\n")) + 0.06 * bool(labels)
     total = TOP + height + BOTTOM + below
     figure = ColumnFigure(figsize=(WIDTH, total), dpi=200)
     axes = figure.add_axes(
@@ -149,7 +150,13 @@ def canvas(
         handles = [Line2D([], [], **style) for style in legend.values()]
         layout = {"handlelength": 2.4, "columnspacing": 1.0, "handletextpad": 0.5, "labelspacing": 0.35}
         figure.legend(
-            handles, labels, loc="lower center", ncols=columns, frameon=False, fontsize=6.5, **layout
+            handles,
+            labels,
+            loc="lower center",
+            ncols=math.ceil(len(labels) / rows),
+            frameon=False,
+            fontsize=6.5,
+            **layout,
         )
     return figure, axes
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich import filesize
 
 from bench import analysis
 from bench.report.markup import Cell, Table
@@ -105,7 +106,7 @@ def detail_table(ranking: pd.DataFrame, condition: float | None) -> Table:
             "optimizer": list(ranking.label),
             "rate per iteration": cells(ranking.rate, lambda rate: f"{rate:.{5 if rate > 0.99 else 3}g}"),
             "passes per digit": cells(ranking.passes_per_digit),
-            "peak memory": cells(ranking.peak_bytes, lambda size: f"{number(size / 1e6)} MB"),
+            "peak memory": cells(ranking.peak_bytes, lambda size: filesize.decimal(int(size))),
             "accuracy": cells(ranking.accuracy, ".1%"),
             "test accuracy": cells(ranking.test_accuracy, ".1%"),
             "test log-loss": cells(ranking.test_log_loss, ".4f"),
@@ -130,7 +131,7 @@ def standings_table(ranking: pd.DataFrame) -> Table:
 
 
 def ratios_table(ranking: pd.DataFrame) -> Table:
-    labels = list(analysis.standings(ranking).label[:MOST_RIVALS])
+    labels = list(analysis.standings(ranking).dropna().label[:MOST_RIVALS])
     pairs = analysis.speed_ratios(ranking[ranking.label.isin(labels)])
     found = {
         (pair.label, pair.rival): Cell(factor(pair.speedup), pair.speedup, f"({pair.problems})")

@@ -38,7 +38,8 @@ def test_the_answer_across_problems(made):
     )
     assert said(results) == (
         "a is first on 2 of 3 problems. "
-        "a is 4.00× faster than b (geometric mean of time over the 2 both solved). b solved every problem."
+        "a is 4.00× faster than b (geometric mean of time over the 2 both solved). "
+        "b reached suboptimality 1e-08 on all."
     )
 
 
