@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 from threadpoolctl import threadpool_limits
 
 from bench.reference import Optimum
@@ -42,7 +43,7 @@ class Entry(NamedTuple):
 
     def fits(self, problem: LogisticProblem) -> bool:
         if self.bias:
-            return problem.fit_intercept and not self.peer.unsupported(self._posed(_corner(problem)))
+            return problem.fit_intercept and not self.peer.unsupported(self._posed(_miniature(problem)))
         return not self.peer.unsupported(problem)
 
     def fitter(self, problem: LogisticProblem) -> Callable[[int], Floats]:
@@ -60,16 +61,17 @@ class Entry(NamedTuple):
 
     def warm_up(self, problem: LogisticProblem) -> None:
         """Import and compile."""
-        self.fitter(_corner(problem))(2)
+        self.fitter(_miniature(problem))(2)
 
     def _posed(self, problem: LogisticProblem) -> LogisticProblem:
         settings: dict[str, Any] = problem.settings | {"intercept_scaling": self.bias}
         return LogisticProblem(problem.X, problem.y, **settings) if self.bias else problem
 
 
-def _corner(problem: LogisticProblem) -> LogisticProblem:
+def _miniature(problem: LogisticProblem) -> LogisticProblem:
     """A small problem of the same kind."""
-    X = problem.X[:60, :20].copy()
+    X: Any = np.random.default_rng(0).standard_normal((60, 20))
+    X = scipy.sparse.csr_matrix(X) if problem.is_sparse else X
     return LogisticProblem(X, np.resize(problem.classes, X.shape[0]), **problem.settings)
 
 
