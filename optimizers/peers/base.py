@@ -117,7 +117,7 @@ class Peer(Optimizer):
 
     def step(self, task: Task, state: Any) -> None:
         count, before = state.iteration + 1, state.w
-        budget = count if self.by_tolerance else max(count, round(_GROWTH**count))
+        budget = count if self.by_tolerance else iteration_budget(count)
         with task.running():
             state.w = self.solution(task, budget, state.seed)
         state.idle = state.idle + 1 if np.array_equal(before, state.w) else 0
@@ -152,6 +152,10 @@ def task_for(problem: LogisticProblem, X: Any, allowed: int) -> Task:
 def row_weights(problem: LogisticProblem) -> Floats | None:
     weights = problem.sample_weight
     return None if np.allclose(weights, 1, rtol=1e-14, atol=0) else weights
+
+
+def iteration_budget(fits: int) -> int:
+    return max(fits, round(_GROWTH**fits))
 
 
 def tolerance(budget: int) -> float:
