@@ -40,6 +40,8 @@ def run(problems: Any, optimizers: Any, **settings: Any) -> Results:
         case_of(name or f"problem{index + 1 if len(named) > 1 else ''}", p)
         for index, (name, p) in enumerate(named)
     ]
+    for case, (name, _) in zip(cases, named, strict=True):
+        case.label = name or ""
     catalogue = Catalogue()
     entrants = [
         (label, entrant_of(each, f"optimizers[{index}]", catalogue))

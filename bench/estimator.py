@@ -100,7 +100,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.status_, self.method_, self.multi_class_ = fit.status, fit.method, problem.form.multi_class
         self._learner: Learner | None = None  # `partial_fit` starts afresh from this fit
         self._rows_fitted = problem.n_samples
-        summary = f"{fit.method} ended as {fit.status} after {fit.iterations:,} steps: {fit.reason}"
+        summary = f"{fit.method} ended as {fit.status} at step {fit.iterations:,}: {fit.reason}"
         if self.verbose:
             print(summary)
         if fit.status != "converged":

@@ -136,6 +136,10 @@ def arrange(firsts: Sequence[Run], configs: Sequence[Config], command: str) -> S
     """Label and repeat the runs. Optimizers take turns, so that drift in the machine hits all alike."""
     config = configs[0] | {"workers": checked_number("workers", configs[0]["workers"], 0, int)}
     repeats = [checked_number("repeats", each["repeats"], 1, int) for each in configs]
+    for name in config["figures"] or []:
+        from bench.report.pictures import WORKED
+
+        require_choice("figures", name, WORKED)
     if config["cluster"] and any(isinstance(run.case, ChunkedCase) for run in firsts):
         raise InputError("cluster= sends its workers the data, which a stream or Spark does not hold.")
     if not all(run.case.survives_fork for run in firsts):
@@ -161,7 +165,7 @@ def labelled(runs: Sequence[Run]) -> list[Run]:
     for case, label in zip(
         cases, distinct(map(describe, (c.dataset.name for c in cases), shown)), strict=True
     ):
-        case.label = label
+        case.label = case.label or label
     sources = [case.settings.get("dataset.name") for case in cases]
     case_columns = dict(zip(cases, differences(case_settings, "dataset.", sources), strict=True))
 

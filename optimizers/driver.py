@@ -92,7 +92,7 @@ class _Run:
             if stall or (idle > 1 and long_idle):
                 return "stalled", stall or f"the iterate has not moved since step {moved.iteration}"
             if out_of_steps:
-                return "max_iter", f"stopped after {max_iter:,} steps"
+                return "max_iter", f"stopped after {max_iter:,} step{'s' * (max_iter != 1)}"
             if self.spent >= max_seconds:
                 return "timeout", f"stopped after {max_seconds:g} s"
             count = min(max(state.iteration // _THINNING, 1), max_iter - state.iteration)

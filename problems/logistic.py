@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -74,6 +74,11 @@ class LogisticProblem(Problem):
             "l1_ratio": l1_ratio,
             "fit_intercept": fit_intercept,
             "intercept_scaling": intercept_scaling,
+            "class_weight": (  # with text for keys, as JSON needs
+                {str(label): float(factor) for label, factor in class_weight.items()}
+                if isinstance(class_weight, Mapping)
+                else class_weight
+            ),
             "loss": loss,
             "multi_class": multi_class,
             "reference_class": reference_class,
