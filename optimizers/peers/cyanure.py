@@ -22,6 +22,12 @@ class Cyanure(Peer):
     def __post_init__(self) -> None:
         require_choice("cyanure's solver", self.solver, ["auto", "fista", "acc-svrg", *_PLAIN, *_ACCELERATED])
 
+    def unsupported(self, problem: Any) -> str | None:
+        if reason := super().unsupported(problem):
+            return reason
+        crashes = self.solver == "acc-svrg" and problem.is_sparse and problem.form.coupled
+        return "its acc-svrg crashes on a sparse softmax" if crashes else None
+
     def prepare(self, problem: Any) -> Task:
         task = super().prepare(problem)
         logging.getLogger("Cyanure").setLevel(logging.WARNING)  # it announces every softmax fit
