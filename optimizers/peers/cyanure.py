@@ -25,8 +25,8 @@ class Cyanure(Peer):
     def unsupported(self, problem: Any) -> str | None:
         if reason := super().unsupported(problem):
             return reason
-        crashes = self.solver == "acc-svrg" and problem.is_sparse and problem.form.coupled
-        return "its acc-svrg crashes on a sparse softmax" if crashes else None
+        crashes = "svrg" in self.solver and problem.is_sparse and problem.form.coupled
+        return "its SVRG solvers crash on a sparse softmax" if crashes else None
 
     def prepare(self, problem: Any) -> Task:
         task = super().prepare(problem)

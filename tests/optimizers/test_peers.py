@@ -109,6 +109,11 @@ def test_a_different_problem_is_refused(optimizer, settings, reason):
     assert reason in optimizer.unsupported(make(**settings))
 
 
+def test_cyanure_is_kept_from_crashing_the_process():
+    pytest.importorskip("cyanure")
+    assert "crash" in peers.Cyanure("qning-svrg").unsupported(make(classes=3, sparse=True))
+
+
 def test_a_missing_package_gets_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "liblinear", None)
     outcome = race(make(), peers.Liblinear())
