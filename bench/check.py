@@ -31,7 +31,7 @@ CHECKS: dict[
     contract.fits_intercept: (
         "fits the intercept",
         "ignores or mishandles the intercept",
-        "It converges without one. The entries of w from problem.n_penalised on are intercepts: update "
+        "The entries of w from problem.n_penalised on are intercepts: update "
         "them, and do not penalise them. Under intercept_scaling they are a penalised column instead.",
     ),
     contract.honours_weights: (
@@ -133,6 +133,6 @@ def explain(optimizer: Optimizer, models: Sequence[Specimen]) -> bool:
         )
         for paragraph in (f"On {first}: {fault}.", *[also] * bool(others), remedy):
             print(textwrap.indent(textwrap.fill(paragraph, 100), " " * 8))
-    if math.isnan(contract.few_steps(optimizer, next(iter(findings[contract.converges])).problem()).passes):
+    if math.isnan(contract.few_steps(optimizer, next(iter(findings[contract.counts_work])).problem()).passes):
         print("  note  no passes curve: it reads the data directly, and does not call problem.charge(passes)")
     return not any(fault for found in findings.values() for fault in found.values())

@@ -63,8 +63,7 @@ def converges(optimizer: Optimizer, specimen: Specimen) -> str | None:
 
 def fits_intercept(optimizer: Optimizer, specimen: Specimen) -> str | None:
     fault = converges(optimizer, specimen)
-    problem = specimen.problem()
-    if fault and not problem.unpack(few_steps(optimizer, problem).w)[1].any():
+    if fault and _leaves_intercept(optimizer, specimen):
         return f"the intercept stays at 0, and {fault}"
     return fault
 
@@ -134,8 +133,12 @@ def examine(optimizer: Optimizer, model: Specimen) -> Iterator[tuple[Check, Spec
         model = model._replace(sparse=True)
     bare = model._replace(intercept="no intercept")
     working = bare if supports(optimizer, bare) else model
-    yield converges, working, (fault := converges(optimizer, working))
-    if not fault and working != model:
+    fault = converges(optimizer, working)
+    if fault and working != bare and _leaves_intercept(optimizer, working):
+        yield fits_intercept, working, fits_intercept(optimizer, working)
+    else:
+        yield converges, working, fault
+    if not fault and model != bare:
         yield fits_intercept, model, (missed := fits_intercept(optimizer, model))
         working = working if missed else model
     if not fault and supports(optimizer, weighted := working._replace(weighted=True)):
@@ -153,6 +156,12 @@ def few_steps(
     optimizer: Optimizer, problem: LogisticProblem, seed: int = 0, steps: int = FEW_STEPS
 ) -> Outcome:
     return drive(problem, optimizer, lambda _: None, seed=seed, max_iter=steps)
+
+
+def _leaves_intercept(optimizer: Optimizer, specimen: Specimen) -> bool:
+    problem = specimen.problem()
+    coef, intercept = problem.unpack(few_steps(optimizer, problem).w)
+    return bool(coef.any() and not intercept.any())
 
 
 def _distance(first: Outcome, second: Outcome) -> float:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bench.gate.work import BROKEN, REACHED, ROUNDING, Work
+from optimizers.peers.base import iteration_budget
 
 PASS, NEW, UNDECIDED = "pass", "new", "undecided"
 WRONG_ANSWER, MORE_STEPS, SLOWER_STEPS, MISSING = FAILURES = (
@@ -46,10 +47,7 @@ def _judge(old: Work | None, new: Work, threshold: float) -> tuple[str, str]:
     if new.status == "unsupported":
         return MISSING, new.reason
     if not _same_optimum(old, new):
-        return (
-            WRONG_ANSWER,
-            f"the optimum was {old.optimum} and is {new.optimum}: the objective or data changed",
-        )
+        return WRONG_ANSWER, f"the optimum was {old.optimum} and is {new.optimum}: check the loss and data"
     excess = _excess_work(old, new, threshold)
     if new.status in REACHED:
         if excess:
@@ -73,7 +71,8 @@ def _same_optimum(old: Work, new: Work) -> bool:
 
 def _excess_work(old: Work, new: Work, threshold: float) -> str:
     """How the work has grown, if too much. Rounding alone can cost one step, and that step's passes."""
-    steps = new.iterations / max(old.iterations, 1)
+    length = iteration_budget if old.restarts or new.restarts else int
+    steps = length(new.iterations) / max(length(old.iterations), 1)
     passes = new.passes / old.passes if old.passes and new.passes else math.nan
     one_more = new.iterations == old.iterations + 1
     if steps > 1 + threshold and not one_more and not passes < 1:  # more but cheaper steps are no loss

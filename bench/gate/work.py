@@ -29,6 +29,7 @@ class Work:
     optimum_error: float = 0.0
     reason: str = ""
     gaining: bool = False  # whether the second half of the run still closed in on the optimum
+    restarts: bool = False  # whether each step was a whole fit, with a larger budget than the last
 
     def __str__(self) -> str:
         steps = f"{self.iterations:,} step" + "s" * (self.iterations != 1)
@@ -74,6 +75,7 @@ def work_of(run: Run, record: Record) -> Work:
         _rounded(optimum.error if optimum.error > ROUNDING * optimum.value else 0, 2) or 0.0,
         row["reason"],
         bool(late.any() and excess[late].min() < 0.8 * excess[~late].min()),
+        row["restarts"],
     )
 
 

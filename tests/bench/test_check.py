@@ -110,6 +110,10 @@ def deaf_fit(X, y, sample_weight, C, max_iter):
     return ridge_fit(X, y, None, C, max_iter)
 
 
+def fit_without_intercept(X, y, sample_weight, C, max_iter):
+    return ridge_fit(X, y, sample_weight, C, max_iter)[0]
+
+
 def failed(optimizer, model=None):
     return {check for check, _, fault in contract.examine(optimizer, model or Specimen()) if fault}
 
@@ -129,6 +133,7 @@ def test_sound_optimizers_pass(optimizer):
         (SGD(schedule="constant"), contract.converges),
         (NoIntercept(), contract.fits_intercept),
         (PenalisedIntercept(), contract.fits_intercept),
+        (FunctionPeer(fit_without_intercept), contract.fits_intercept),
         (Unweighted(), contract.honours_weights),
         (FunctionPeer(deaf_fit), contract.honours_weights),
         (ShortWhenSparse(), contract.layouts_agree),

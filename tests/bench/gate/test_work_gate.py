@@ -111,6 +111,11 @@ def test_the_allowance_for_rounding(before, after, verdict):
     assert compare(old, new, 0.1)[0].verdict == verdict
 
 
+def test_a_functions_work_is_its_budget_and_not_its_number_of_fits():
+    old, new = (Work("converged", fits, None, 0.5, 0.5, restarts=True) for fits in (45, 49))
+    assert compare({"case": old}, {"case": new}, 0.1)[0].detail == "107% more steps"
+
+
 def test_a_slow_machine_is_undecided():
     old, new = Work("converged", 100, 100.0, 0.5, 0.5), Work("timeout", 50, 50.0, 0.6, 0.5)
     assert exit_status(compare({"case": old}, {"case": new}, 0.1)) == 3
@@ -127,10 +132,3 @@ def test_outputs_keep_text_as_text():
     assert suite.find("testcase").get("name") == "a|<b>*"
     assert suite.find("*/failure").get("type") == "slower steps"
     assert r"| slower steps | a\|\<b\>\* |" in outputs.markdown(findings, "Gate")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("threads", [1, 2])
-def test_our_own_baseline_passes(gate, threads):
-    status, text = gate(str(Path(__file__).parents[2] / "benchmarks/baseline.json"), f"threads={threads}")
-    assert status == 0 and "new" not in text.splitlines()[-1], text

@@ -3,8 +3,6 @@
 defaults:
   - override /dataset: synthetic
 
-dataset:
-  rows: 2000
 stop:
   tol: 1.0e-6
 runs:
@@ -17,4 +15,6 @@ runs:
   # Sparse and wide, where the dual methods do best
   - ["optimizer=dual_cd,sdca,lbfgs,auto", dataset.density=0.01, dataset.columns=3000, problem.fit_intercept=false]
   # L1
-  - ["optimizer=prox_newton,fista,cd,saga,auto", dataset.conditioning=30, problem.penalty=l1, problem.C=0.1]
+  - ["optimizer=prox_newton,working_set,fista,cd,saga,auto", dataset.conditioning=30, problem.penalty=l1, problem.C=0.1]
+  # Large enough to be split over threads
+  - ["optimizer=newton,lbfgs,auto", dataset.rows=50000]
