@@ -81,8 +81,9 @@ def read_head(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
     with open_bytes(path) as (stream, _):
         head = stream.read(HEAD_BYTES)
-    # Lines of plain ASCII read the same in every encoding, and would drown a header's few letters.
-    telling = b"".join(line for line in head.splitlines(True) if not line.isascii() or 0 in line)
+    # Lines of plain ASCII, and lines that differ only in their digits, would drown a header's few letters.
+    lines = (line for line in head.splitlines(True) if not line.isascii() or 0 in line)
+    telling = b"".join({line.translate(None, b"0123456789"): line for line in lines}.values())
     encoding = encoding or chardet.detect(telling)["encoding"] or "utf-8"
     try:
         text = open_text(head, encoding).read().removeprefix("\ufeff")

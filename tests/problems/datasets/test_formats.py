@@ -151,6 +151,12 @@ def test_matrix_and_labels_in_npz(names, frame, load):
     assert_holds(load(written(lambda b: np.savez(b, **arrays)), "a.npz"), frame.drop(columns="city"))
 
 
+def test_one_category_on_many_rows_does_not_decide_the_encoding(load):
+    rows = "".join(f"{row % 97};{['Größer', 'Basis'][row % 3 > 0]};{row % 2}\n" for row in range(2000))
+    data = load(f"Alter;Tarif;gekündigt\n{rows}".encode("cp1252"), target="gekündigt")
+    assert data.features == ["Alter", "Tarif=Basis", "Tarif=Größer"]
+
+
 def test_a_short_gbk_header_over_many_numbers(load):
     data = load(("年龄,收入,标签\n" + "1.5,2,0\n2.5,1,1\n" * 3000).encode("gbk"), target="标签")
     assert data.features == ["年龄", "收入"]
