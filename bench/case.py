@@ -146,6 +146,22 @@ def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[D
         data = loaded[repr(source)]
         if isinstance(data, ChunkedDataset):
             return data, data.problem(**settings)
+        if data.y.dtype.kind == "U" and not source.get("classes"):  # in a subset, positions are ambiguous
+            settings |= classes_by_name(settings, data.y)
         return data, LogisticProblem(data.X, data.y, sample_weight=data.weights, **settings)
     except TypeError as error:
         raise InputError(f"A dataset or problem setting has the wrong type: {error}") from error
+
+
+def classes_by_name(settings: dict[str, Any], y: np.ndarray) -> dict[str, Any]:
+    """As in `dataset.classes`, a text label may be given by its position: 0, 1 and 2 for iris."""
+
+    def name(label: Any) -> Any:
+        labels = np.unique(y).tolist() if str(label).isdecimal() else []
+        is_position = labels and str(label) not in labels and int(label) < len(labels)
+        return labels[int(label)] if is_position else label
+
+    named = {"reference_class": name(settings["reference_class"])}
+    if isinstance(weights := settings["class_weight"], dict):
+        named["class_weight"] = {name(label): weight for label, weight in weights.items()}
+    return named

@@ -60,7 +60,10 @@ class Catalogue:
 
     def require(self, group: str, name: object) -> None:
         if name not in list(self.files[group]):
-            raise InputError(f"There is no {group} {name!r}.{nearest(str(name), self.files[group])}")
+            hint = nearest(str(name), self.files[group])
+            if group == "dataset" and Path(str(name)).is_file():
+                hint = f" To read that file, say dataset=file dataset.path={name}."
+            raise InputError(f"There is no {group} {name!r}.{hint}")
 
     def compose(self, choices: dict[str, str]) -> Config:
         """The configuration with these group choices. Its `hydra` key holds what Hydra itself chose."""

@@ -3,6 +3,7 @@
 Hydra composes each chosen YAML file once. Values are then set on copies, which is a hundred times cheaper.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cache
@@ -20,6 +21,7 @@ from problems import InputError
 
 SWEPT_GROUPS = ("optimizer", "dataset")
 WHOLE_SWEEP_KEYS = ("experiment", "workers", "cluster", "spark", "out", "report", "figures", "runs")
+DEPENDENT_KEYS = {"l1_ratio": ("penalty", "elasticnet"), "reference_class": ("multi_class", "reference")}
 
 Grid = dict[str, Choices]
 
@@ -54,6 +56,10 @@ def configure(overrides: Sequence[str], catalogue: Catalogue | None = None) -> l
     for key in {key: None for grid in grids for key in grid if key not in applied}:
         if key in typed or key.partition(".")[0] not in typed:
             raise unknown_key(key, configs)
+    for key, (switch, value) in DEPENDENT_KEYS.items():
+        problems = [config["problem"] for config in configs if config["problem"][key] is not None]
+        if problems and all(problem[switch] != value for problem in problems):
+            print(f"warning: problem.{key} has no effect without problem.{switch}={value}.", file=sys.stderr)
     return [resolved(config) for config in configs]
 
 

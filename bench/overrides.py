@@ -49,6 +49,8 @@ def parse(overrides: Iterable[str], groups: dict[str, list[str]]) -> dict[str, C
             raise InputError(f"Cannot read {text!r}: {error}") from None
         if not values:
             raise InputError(f"{text!r} sweeps over nothing.")
+        if key == "problem.class_weight" and "{" in value:
+            values = [dict(each) if isinstance(each, list) else each for each in values]
         parsed[key] = Choices(values, adds=text.startswith("+"))
     return parsed
 
@@ -65,14 +67,22 @@ def values_of(override: Override, names: list[str]) -> list[Any]:
 
 def quote_text(key: str, value: str) -> str:
     """Hydra's grammar rejects `~/a.csv` and `a(1).csv`, and reads a column called 2024.10 as a float."""
+    if key == "problem.class_weight":
+        value = re.sub(r"\{([^{}]*:[^{}]*)\}", lambda mapping: as_pairs(mapping[1]), value)
     if value == "null" or key not in PATH_KEYS | LIST_KEYS | NAME_KEYS | SINGLE_KEYS:
-        return value
+        return ",".join("null" if item == "None" else item for item in value.split(","))
     if key in SINGLE_KEYS or (key in PATH_KEYS and os.path.exists(os.path.expanduser(value))):
         return value if re.fullmatch(QUOTED, value) else quoted(value)
     bracketed = key in LIST_KEYS and value.startswith("[") and value.endswith("]")
     bare = r"[^,\[\]\s][^,\[\]]*" if bracketed else r"[^,\s][^,]*"
     items = re.sub(f"({QUOTED})|{bare}", lambda item: item[1] or quoted(item[0].strip()), value)
     return f"[{items}]" if key in LIST_KEYS and not bracketed else items
+
+
+def as_pairs(mapping: str) -> str:
+    """The grammar's keys cannot be quoted, and so cannot name a class such as >50K. A list's items can."""
+    pairs = re.findall(rf"\s*(?:({QUOTED}|[-+\w.]+)|([^,]+?))\s*:([^,]*)", mapping, re.ASCII)
+    return "[" + ",".join(f"[{readable or quoted(text)},{weight}]" for readable, text, weight in pairs) + "]"
 
 
 def quoted(text: str) -> str:

@@ -132,3 +132,37 @@ def test_the_command_line_narrows_a_preset():
         ("wine", "sag", 16),
         ("wine", "gd", 16),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{0:1,1:5}", [{0: 1, 1: 5}]),
+        ("{-1: 1, +1: 2.5},balanced,None", [{-1: 1, 1: 2.5}, "balanced", None]),
+        ("{>50K:3,not paid:2,größer:4}", [{">50K": 3, "not paid": 2, "größer": 4}]),
+        ("""{"a, b": 2, 'yes': 3}""", [{"a, b": 2, "yes": 3}]),
+    ],
+)
+def test_class_weights_can_name_any_class(text, expected):
+    configs = configure([f"problem.class_weight={text}"])
+    assert [config["problem"]["class_weight"] for config in configs] == expected
+
+
+def test_text_labels_go_by_position_unless_classes_are_chosen():
+    run, *_ = planned("problem.class_weight={1:5} problem.multi_class=reference problem.reference_class=2")
+    assert run.case.problem.class_shares == pytest.approx([1 / 7, 5 / 7, 1 / 7])
+    assert run.case.problem.settings["reference_class"] == "virginica"
+    with pytest.raises(InputError, match="not one of the classes"):
+        planned("dataset.classes=1,2 problem.class_weight={1:5}")
+
+
+def test_a_setting_that_no_problem_uses_gets_a_warning(capsys):
+    configure(["problem.l1_ratio=0.5", "problem.penalty=l2,elasticnet"])
+    assert not capsys.readouterr().err
+    configure(["problem.l1_ratio=0.5"])
+    assert "no effect without problem.penalty=elasticnet" in capsys.readouterr().err
+
+
+def test_a_file_in_place_of_a_data_set_gets_the_right_keys():
+    with pytest.raises(InputError, match=r"dataset=file dataset\.path=mine\.py"):
+        configure(["dataset=mine.py"])
