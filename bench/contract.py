@@ -51,7 +51,7 @@ def converges(optimizer: Optimizer, specimen: Specimen) -> str | None:
 
     few_steps(optimizer, problem, steps=1)  # or compiling would use up its time
     outcome = drive(problem, optimizer, judge, max_iter=MAX_STEPS, max_seconds=MAX_SECONDS)
-    if outcome.error or outcome.status == "diverged":
+    if outcome.error or outcome.status in ("diverged", "unsupported"):
         return _mishap(outcome)
     gap = curve[max(curve)]
     if outcome.status == "converged" or (outcome.status == "timeout" and is_closing_in(outcome.iterations)):
@@ -170,7 +170,7 @@ def _distance(first: Outcome, second: Outcome) -> float:
 
 def _mishap(outcome: Outcome) -> str:
     if outcome.error is None:
-        return f"it diverged: {outcome.reason}"
+        return f"it ended as {outcome.status} ({outcome.reason})"
     frames = traceback.extract_tb(outcome.error.__traceback__)
     libraries = (*(f"{ROOT / package}/" for package in OUR_PACKAGES), "site-packages")
     own = [frame for frame in frames if not any(part in frame.filename for part in libraries)] or frames

@@ -25,6 +25,7 @@ class NewtonCG(Descent):
     def __post_init__(self) -> None:
         require_positive(self, "max_inner", whole=True)
         require_choice("precondition", self.precondition, (True, False))
+        vars(self).update(adapts_to_layout=self.precondition)  # sparse features are centred differently
 
     def advance(self, problem: Problem, state: Any, point: Point) -> Point:
         precondition = diagonal_preconditioner(problem, point) if self.precondition else np.copy
