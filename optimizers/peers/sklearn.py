@@ -1,7 +1,7 @@
 """scikit-learn's LogisticRegression, solver by solver, and its SGDClassifier."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from optimizers.peers.base import TIGHT, Peer, Task
@@ -55,7 +55,7 @@ class SklearnLBFGS(_Sklearn):
 
     def _solve(self, task: Task, report: Report) -> None:
         y = 1 - task.y if task.problem.form.reference else task.y
-        estimator = self.estimator(task, 10**9, 0).set_callbacks(_Reporter(task, report))
+        estimator = self.estimator(task, 10**9, 0).set_callbacks(_callback_type()(task, report))
         estimator.fit(task.X, y, sample_weight=task.weights)
 
 
@@ -74,6 +74,14 @@ class _Reporter:
     def on_fit_task_end(self, estimator: Any, context: Any, *, fitted_estimator: Any = None) -> None:
         if fitted_estimator is not None and context.parent is not None:
             self.report(self.task.table(fitted_estimator.coef_, fitted_estimator.intercept_))
+
+
+@cache
+def _callback_type() -> type:
+    """From 1.10 scikit-learn insists on its base class, which is too slow to import at the top."""
+    from sklearn.callback import FitCallback
+
+    return type("Reporter", (_Reporter, FitCallback), {})
 
 
 class SklearnNewtonCG(_Sklearn):
