@@ -83,8 +83,7 @@ def find_dialect(head: str, encoding: str, hints: Hints) -> Dialect:
     if not head.strip() or "\0" in head:
         raise InputError("The file is not text, or has NUL bytes." if head.strip() else "The file is empty.")
 
-    lines = [line for line in head.split("\n", 60)[:60] if line.strip()]
-    sample = "\n".join(line[:2000] for line in [line for line in lines if line[0] != "#"] or lines)
+    sample = "\n".join(line[:2000] for line in head.split("\n", 60)[:60] if line.strip())
     found = clevercsv.Sniffer().sniff(sample, [delimiter] if delimiter else list(DELIMITERS))
     delimiter = delimiter or (found.delimiter if found else None)
     if not delimiter:

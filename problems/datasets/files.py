@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import os
@@ -16,6 +17,8 @@ from problems.datasets.limits import BYTES_PER_FILE_BYTE, require_memory
 from problems.errors import InputError
 
 HEAD_BYTES = 2**20
+# Among all the encodings that it knows, a table's few words are too little for chardet to go on.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
 
 
 def _only_member(file: IO[bytes]) -> IO[bytes]:
@@ -46,6 +49,11 @@ def existing_file(key: str, path: Any) -> Path:
 def plain_name(path: Path) -> Path:
     """The file's name without its compression suffix."""
     return Path(path.stem if path.suffix.lower() in UNPACKERS else path.name)
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def format_of(path: Path) -> str:
@@ -81,10 +89,10 @@ def read_head(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
     with open_bytes(path) as (stream, _):
         head = stream.read(HEAD_BYTES)
-    # Lines of plain ASCII, and lines that differ only in their digits, would drown a header's few letters.
-    lines = (line for line in head.splitlines(True) if not line.isascii() or 0 in line)
-    telling = b"".join({line.translate(None, b"0123456789"): line for line in lines}.values())
-    encoding = encoding or chardet.detect(telling)["encoding"] or "utf-8"
+    encoding = encoding or chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError(f"{path.name} is not text.")
+    encoding = encoding.replace("ascii", "utf-8")  # the rest of the file need not be ASCII
     try:
         text = open_text(head, encoding).read().removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
@@ -94,9 +102,8 @@ def read_head(path: Path, encoding: str | None = None) -> tuple[str, str]:
 
 def read_bytes(path: Path) -> bytes:
     """The unpacked content. It is refused as soon as the ratio of compression shows that it cannot fit."""
-    content = io.BytesIO()
+    content, size = io.BytesIO(), path.stat().st_size
     with open_bytes(path) as (stream, file):
-        size = path.stat().st_size
         if stream is file:
             require_memory(f"Reading {path.name}", BYTES_PER_FILE_BYTE * size)
             return stream.read()

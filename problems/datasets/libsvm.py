@@ -1,6 +1,5 @@
 """LIBSVM files: `label index:value ...`, with comments, `qid` and either index base."""
 
-import hashlib
 import io
 import re
 from pathlib import Path
@@ -11,7 +10,7 @@ from scipy import sparse
 
 from problems.datasets.cache import Arrays, cached
 from problems.datasets.dataset import Dataset
-from problems.datasets.files import open_text, read_bytes, read_head
+from problems.datasets.files import file_checksum, is_text, open_text, read_bytes, read_head
 from problems.datasets.limits import BYTES_PER_FEATURE, require_memory
 from problems.errors import InputError
 
@@ -22,6 +21,10 @@ def is_libsvm(head: str) -> bool:
     """Whether most rows that hold more than a label look like `label index:value ...`."""
     rows = [line for line in head[: 2**17].split("\n") if len(line.partition("#")[0].split(None, 1)) > 1][:50]
     return 2 * sum(bool(_ROW.match(row)) for row in rows) >= len(rows) > 0
+
+
+def is_libsvm_file(path: Path, encoding: str | None) -> bool:
+    return is_text(path) and is_libsvm(read_head(path, encoding)[0])
 
 
 def refuse_table_options(source: str, options: dict[str, Any]) -> None:
@@ -64,8 +67,7 @@ def parse_lines(lines: list[str], source: str, first_line: int = 1) -> tuple[Any
 
 
 def _read(path: Path) -> tuple[Any, np.ndarray]:
-    with path.open("rb") as file:
-        arrays = cached(hashlib.file_digest(file, "sha256").hexdigest(), lambda: _parse(path))
+    arrays = cached(file_checksum(path), lambda: _parse(path))
     X = sparse.csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), shape=tuple(arrays["shape"]))
     return X, arrays["y"]
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from problems.datasets import selection
 from problems.datasets.builtin import BUILT_IN, load_built_in
 from problems.datasets.dataset import Dataset
-from problems.datasets.files import existing_file, is_text, plain_name, read_head
-from problems.datasets.libsvm import is_libsvm, load_libsvm, refuse_table_options
+from problems.datasets.files import existing_file, plain_name
+from problems.datasets.libsvm import is_libsvm_file, load_libsvm, refuse_table_options
 from problems.datasets.limits import require_number
 from problems.datasets.named import NAMED, find_named
 from problems.datasets.scaling import SCALES, fit_scaling
@@ -72,7 +72,7 @@ def _read(name: str, path: Any, test_file: Path | None, features: Any, options: 
         return load_libsvm(name, find_named(name), test_file, **options)
     if not hasattr(path, "columns"):
         path = existing_file("path", path)
-        if is_text(path) and is_libsvm(read_head(path, options.get("encoding"))[0]):
+        if is_libsvm_file(path, options.get("encoding")):
             refuse_table_options(path.name, options)
             return load_libsvm(plain_name(path).stem, path, test_file)
 

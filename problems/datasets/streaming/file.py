@@ -1,6 +1,5 @@
 """A file, parsed once into chunks on disk. They hold the rows that reading it whole would give."""
 
-import hashlib
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +13,8 @@ import numpy as np
 from problems.datasets import selection
 from problems.datasets.dataset import default_names
 from problems.datasets.delimited import find_dialect
-from problems.datasets.files import format_of, is_text, open_bytes, plain_name, read_head
-from problems.datasets.libsvm import is_libsvm, rebase, refuse_table_options
+from problems.datasets.files import file_checksum, format_of, is_text, open_bytes, plain_name, read_head
+from problems.datasets.libsvm import is_libsvm_file, rebase, refuse_table_options
 from problems.datasets.scaling import Spread
 from problems.datasets.streaming.dataset import ChunkedDataset
 from problems.datasets.streaming.readers import delimited_chunks, libsvm_chunks, parquet_chunks
@@ -42,7 +41,7 @@ def stream_file(
 ) -> ChunkedDataset:
     hints, notes = Hints(**known), list[str]()
     parts: Iterable[Part]
-    if is_text(path) and is_libsvm(read_head(path, hints.encoding)[0]):
+    if is_libsvm_file(path, hints.encoding):
         refuse_table_options(path.name, known | {"categorical": categorical, "weight": weight})
         parts, names, form = _libsvm(path, hints, features, classes, chunk_rows, notes)
         scale = scale or "none"
@@ -62,10 +61,8 @@ def stream_file(
     stream = Stream(parts)
     size = f"{stream.census.n_rows:,} rows, {len(names):,} features, in {len(stream.chunks):,} chunk(s)"
     notes.insert(0, f"Streamed {path.name} as {form}: {size}.")
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
     name = name or plain_name(path).stem
-    return ChunkedDataset(name, partial(StreamedProblem, stream), names, notes, checksum, scaling)
+    return ChunkedDataset(name, partial(StreamedProblem, stream), names, notes, file_checksum(path), scaling)
 
 
 def _tables(path: Path, hints: Hints, rows: int | None) -> Iterator[Table]:
