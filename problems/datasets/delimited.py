@@ -58,6 +58,8 @@ class Dialect:
     def table(self, frame: pd.DataFrame) -> Table:
         """Name and number what `read_csv` returned under `pandas_options`: the whole file, or a chunk."""
         layout = self.layout
+        if not isinstance(frame.index, pd.RangeIndex):  # pandas took a long first row's start for an index
+            raise _long_row_error(layout.skip + 1, layout.width)
         frame.index += layout.skip + 1
         if layout.longest > layout.width:
             if (too_long := frame.iloc[:, layout.width :].notna().any(axis=1)).any():

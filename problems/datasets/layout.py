@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 from problems.datasets.cells import decimal_mark, is_missing, is_number, tidy
 from problems.errors import InputError
@@ -24,7 +25,9 @@ def find_layout(rows: list[Row], likely_names: Collection[str], header: bool | N
     """`likely_names` (in lower case) give away a header whose other names are numbers."""
     sample = max(10, min(200, 20_000 // max(map(len, rows))))
     filled = [index for index, row in enumerate(rows) if "".join(row).strip()]
-    head = {index: _tidy_row(rows[index]) for index in filled[:sample]}
+    comments = len(list(takewhile(lambda index: rows[index][0].startswith("# "), filled[:-1])))
+    skipped = max(comments - 1, 0)  # the last comment may be the header
+    head = {index: _tidy_row(rows[index]) for index in filled[skipped : skipped + sample]}
     tables = [row for row in reversed(head.values()) if _count(row) > 1]
     if not tables:
         raise InputError("Found no table of two or more columns. If there is one, set dataset.delimiter.")
@@ -55,7 +58,7 @@ def find_layout(rows: list[Row], likely_names: Collection[str], header: bool | N
     _refuse_short_rows(rows, skip, used[-1] + 1)
     decimal = decimal_mark(cell for index, row in head.items() if index >= skip for cell in row[:200])
     longest = max([width, *map(len, rows[skip:])])
-    return Layout(skip, sum(index < at for index in head), found, width, longest, decimal)
+    return Layout(skip, skipped + sum(index < at for index in head), found, width, longest, decimal)
 
 
 def _tidy_row(row: Row) -> Row:

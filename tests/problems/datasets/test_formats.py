@@ -78,6 +78,7 @@ TEXTS = {
     "title, tabs, CR": lambda f: ("Customers\n\n" + text(f, sep="\t")).replace("\n", "\r"),
     "title, spaces, CR": lambda f: ("Customers\n\n" + text(f, sep=" ")).replace("\n", "\r"),
     "comments": lambda f: "# made by hand, twice\n# " + text(f),
+    "many comments": lambda f: "# who came, from where, at what age, and why, in May\n" * 5 + text(f),
     "separator hint": lambda f: "sep=;\n" + text(f, sep=";"),
     "blank rows": lambda f: "\n\n" + text(f).replace("\n", "\n\n") + ",,,,\n",
     "blank rows, CR": lambda f: "\r" + text(f).replace("\n", "\r\r"),
@@ -157,6 +158,11 @@ def test_one_category_on_many_rows_does_not_decide_the_encoding(load):
     assert data.features == ["Alter", "Tarif=Basis", "Tarif=Größer"]
 
 
+@pytest.mark.parametrize("name", ["Straße", "naïve", "temp °C"])
+def test_one_western_name_over_many_numbers(name, load):
+    assert load((f"a,{name},y\n" + "1.5,2,0\n2.5,1,1\n" * 3000).encode("cp1252")).features == ["a", name]
+
+
 def test_a_short_gbk_header_over_many_numbers(load):
     data = load(("年龄,收入,标签\n" + "1.5,2,0\n2.5,1,1\n" * 3000).encode("gbk"), target="标签")
     assert data.features == ["年龄", "收入"]
@@ -202,6 +208,7 @@ ROWS = "1.5,2,0\n2.5,1,1\n" * 5
         ("a.csv", bytes(range(256)) * 9, "not text"),
         ("a.csv", "a,b,y\n1,2,3,1\n" + ROWS, "Row 2 has more fields"),
         ("a.csv", "a,b,y\n" + ROWS * 600 + "1,2,3,1\n", "Row 6002 has more fields"),
+        ("a.csv", "# a note on the data\n" * 70 + "a,b,y\n" + ROWS, "more fields"),
         ("a.csv", "y,a,b\n0,1\n" + ROWS, "Row 2 has 2 fields"),
         ("a.csv", "a,b,y\n" + ROWS + '"1,2,0\n' + ROWS, "quote"),
         ("a.csv", 'a,y\n"1,234",0\n"5,678",1\n', r"Row 2, column 'a'.*dataset\.decimal"),
