@@ -4,19 +4,23 @@ from optimizers.auto import Auto
 from optimizers.driver import Snapshot, Verdict, drive
 from optimizers.newton import Newton
 from problems import Problem
+from problems.arrays import Floats
 from problems.certificate import newton_gap
 from problems.separation import REMEDY, may_lack_optimum, separates
 
 _MAX_STEPS, _LARGEST_NEWTON = 200, 2000
 
 
-def lacks_optimum(problem: Problem) -> bool:
+def lacks_optimum(problem: Problem, w: Floats) -> bool:
     """Run a Newton method until a certificate proves that there is an optimum, or its path disproves it.
 
-    Where the classes are separated, its steps settle on a direction that separates them.
+    Where the classes are separated, its steps settle on a direction that separates them. Under complete
+    separation a run's own iterate `w` often is one already.
     """
     if not (may_lack_optimum(problem) and problem.is_convex):
         return False
+    if separates(problem, w):
+        return True
     last: Snapshot | None = None
     value = problem.value_at_zero
 

@@ -1,7 +1,6 @@
 """Deciding, without knowing F*, that a run has reached its tolerance."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ class Certifier:
     def __init__(self, problem: Problem, tol: float) -> None:
         self.problem, self.tol, self.at_zero = problem, tol, problem.value_at_zero
         self.gap = math.inf  # the last bound
+        self.separated: bool | None = None  # found out at most once
         self.caution = 1.0  # how much larger than the guess of F − F* a bound has turned out
         self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, -1, 0.0
 
@@ -36,6 +36,8 @@ class Certifier:
             guess = fall * min(fall / self.fall, 1) if 0 < self.fall < math.inf else fall
         self.value, self.fall, self.looked_at = point.value, fall, now.iteration
         target = self.target(point)
+        if not self.problem.is_convex and now.state.point is not None and fall <= 1e-3 * target:
+            return "stalled", "the objective has settled"
         self.gap = plain_gap(self.problem, point, target)
         if self.gap > target and now.state.anchors is not None:
             self.gap = min(self.gap, anchored_gap(self.problem, point, now.state.anchors, target))
@@ -45,7 +47,7 @@ class Certifier:
             self.caution *= min(self.gap / target, 1e3)
             self.tried_at = now.passes
         is_overdue = self.tried_at or point.value <= target or 100 * guess <= target
-        if self.gap == math.inf and guess <= target and is_overdue and self.is_separated:
+        if self.gap == math.inf and guess <= target and is_overdue and self._is_separated(point):
             return "no_optimum", REMEDY
         return self._verdict(point)
 
@@ -54,7 +56,7 @@ class Certifier:
         self.gap = plain_gap(self.problem, point)
         if self.gap > self.target(point):
             self.gap = min(self.gap, newton_gap(self.problem, point))
-        return self._verdict(point) or (("no_optimum", REMEDY) if self.is_separated else None)
+        return self._verdict(point) or (("no_optimum", REMEDY) if self._is_separated(point) else None)
 
     def target(self, point: Point) -> float:
         return max(self.tol * (self.at_zero - point.value), ROUNDING * self.at_zero)
@@ -62,13 +64,14 @@ class Certifier:
     def _verdict(self, point: Point) -> Verdict | None:
         if not self.gap <= self.target(point):
             return None
-        if may_lack_optimum(self.problem) and may_hide_separation(self.problem, point) and self.is_separated:
+        if may_lack_optimum(self.problem) and may_hide_separation(self.problem, point) and self._is_separated(point):
             return "no_optimum", REMEDY
         return "converged", f"F − F* ≤ {self.gap:.1e}"
 
-    @cached_property
-    def is_separated(self) -> bool:
-        return lacks_optimum(self.problem)
+    def _is_separated(self, point: Point) -> bool:
+        if self.separated is None:
+            self.separated = lacks_optimum(self.problem, point.w)
+        return self.separated
 
     def _affordable_stride(self, now: Snapshot) -> int:
         """The stride for a Newton certificate, or 0 if it would cost too much of what the run has so far."""
