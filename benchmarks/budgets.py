@@ -25,7 +25,7 @@ from benchmarks.timing import TARGET
 from optimizers.peers.base import TIGHT, Peer, tolerance
 from problems import LogisticProblem
 from problems.arrays import Floats
-from problems.datasets.cache import cache_folder
+from problems.kernel_cache import cache_folder
 
 _PACKAGES = ("scikit-learn", "liblinear-official", "cyanure", "glum", "skglm")
 _OVERRUN = 1.3  # how far past its allowance a trial may run before it is killed

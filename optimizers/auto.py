@@ -1,7 +1,7 @@
 """Picks a method from the problem's shape, sparsity and penalty."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from problems.certificate import LARGEST_SYSTEM
 Plan = list[tuple[Optimizer, float]]  # methods in turn, each with the passes after which it hands over
 
 _OVERRUN = 4  # times its forecast
+
+
+class _Forecast(NamedTuple):
+    method: Optimizer
+    passes: float
+    time: float
 
 
 class Auto(Optimizer):
@@ -47,31 +53,28 @@ class Auto(Optimizer):
 
 
 def plan(problem: Problem, is_cold: bool) -> Plan:
-    """The method with the shortest forecast, backed by those that suffer less from bad conditioning."""
+    """Methods in the order of their forecast times, up to the one least hurt by bad conditioning."""
     if problem.penalty.l1:
         return [(FISTA() if WorkingSet().unsupported(problem) else WorkingSet(), math.inf)]
     if not isinstance(problem, LogisticProblem):  # trips over the data are what costs
         return [(Newton() if problem.size <= 1000 else NewtonCG(precondition=True), math.inf)]
-    one_pass, newton_step = costs.of_pass(problem), costs.of_newton_system(problem)
-    if newton_step <= 4 * costs.OF_PYTHON:
+    if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
         return [(Newton(), math.inf)]
-    hardness = _row_hardness(problem)
-    forecasts: list[tuple[Optimizer, float, float]] = []  # from the most fragile: passes, and nanoseconds
-    if is_cold and hardness < 100 and not SDCA().unsupported(problem):
-        epochs = 6 + 1.5 * hardness
-        forecasts.append((SDCA(), epochs, epochs * costs.of_dual_epoch(problem)))
-    products = 40 + 20 * math.sqrt(min(hardness, problem.n_samples, problem.size))
-    forecasts.append((NewtonCG(precondition=True), products, products * one_pass))
+    one_pass, hardness = costs.of_pass(problem), _row_hardness(problem)
+    # With few rows to a parameter the classes are nearly separable. Most rows then end up with little
+    # curvature, which suits the dual, and only the penalty curves most directions, which hurts the primal.
+    is_wide = problem.n_samples <= 3 * problem.size
+    products = 40 + is_wide * 10 * math.sqrt(min(hardness, problem.n_samples))
+    forecasts = [_Forecast(NewtonCG(precondition=True), products, products * one_pass)]
     if problem.size <= LARGEST_SYSTEM:
         sketch = costs.of_newton_system(problem, SketchedLBFGS().first_sample(problem), single=True)
-        forecasts.append((SketchedLBFGS(), math.inf, 8 * one_pass + 5 * sketch))
-    steps: Plan = []
-    while forecasts:
-        best = int(np.argmin([time for _, _, time in forecasts]))
-        method, passes, _ = forecasts[best]
-        forecasts = forecasts[best + 1 :]
-        steps.append((method, _OVERRUN * passes if forecasts else math.inf))
-    return steps
+        forecasts.append(_Forecast(SketchedLBFGS(), math.inf, 8 * one_pass + 5 * sketch))
+    sturdiest = forecasts[-1]
+    if is_cold and hardness < 1000 and not SDCA().unsupported(problem):
+        epochs = 8 + 4 * math.sqrt(hardness) if is_wide else 6 + 4 * hardness
+        forecasts.append(_Forecast(SDCA(), epochs, epochs * costs.of_dual_epoch(problem)))
+    sooner = sorted((one for one in forecasts if one.time < sturdiest.time), key=lambda one: one.time)
+    return [*((other.method, _OVERRUN * other.passes) for other in sooner), (sturdiest.method, math.inf)]
 
 
 def _row_hardness(problem: LogisticProblem) -> float:

@@ -80,11 +80,12 @@ class Optimizer:
 
 
 def require_positive(optimizer: Optimizer, *settings: str, whole: bool = False) -> None:
-    """Check settings that must be above zero. None, which asks for the default, passes."""
+    """Check settings that must be above zero. None passes where it is the default."""
     for setting in settings:
         value: Any = getattr(optimizer, setting)
-        if value is not None and not (
-            isinstance(value, Integral if whole else Real) and 0 < float(value) < math.inf
+        is_default = value is None and getattr(type(optimizer), setting, 0) is None
+        if not (
+            is_default or (isinstance(value, Integral if whole else Real) and 0 < float(value) < math.inf)
         ):
             kind = "whole number" if whole else "number"
             raise InputError(f"{optimizer.name}'s {setting} must be a positive {kind}; got {value!r}.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Integral
 from time import perf_counter
 from typing import NamedTuple
 
@@ -54,10 +55,13 @@ def drive(
     w = np.zeros(problem.size) if start is None else np.array(start, dtype=np.float64)
     if w.shape != (problem.size,) or not np.isfinite(w).all():
         raise InputError(f"The start must be a flat vector of {problem.size} finite numbers.")
+    for name, number in (("seed", seed), ("max_iter", max_iter)):
+        if not (isinstance(number, Integral) and number >= 0):
+            raise InputError(f"{name} must be a whole number, at least 0; got {number!r}.")
     run = _Run(problem, optimizer, State(w, seed))
     error = None
     try:
-        with np.errstate(all="ignore"), threads.borrowed_from_blas(problem.n_stored * problem.n_outputs):
+        with np.errstate(all="ignore"), threads.borrowed_from_blas():
             reason = refusal(optimizer, problem)
             verdict = ("unsupported", reason) if reason else run.until(judge, max_iter, max_seconds)
     except Exception as raised:
@@ -96,7 +100,7 @@ class _Run:
             if self.spent >= max_seconds:
                 return "timeout", f"stopped after {max_seconds:g} s"
             count = min(max(state.iteration // _THINNING, 1), max_iter - state.iteration)
-            stall = self._timed(self.optimizer.step, count, counts=True)
+            stall = self._timed(self.optimizer.step, 1 if self.optimizer.restarts else count, counts=True)
 
     def _timed(self, action: Callable[[Problem, State], None], count: int, counts: bool) -> str | None:
         """Call `init` or `step` on the clock. Returns the reason if it stalled."""

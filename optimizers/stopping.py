@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from optimizers.base import State
 from optimizers.driver import Snapshot, Verdict
 from optimizers.existence import lacks_optimum
 from problems import LogisticProblem, Point, Problem, costs
@@ -16,7 +17,9 @@ ROUNDING = 16 * np.finfo(float).eps  # of F, relative to F(0)
 class Certifier:
     """A judge that tries certificates only when they are likely to succeed and cheap beside the run."""
 
-    def __init__(self, problem: Problem, tol: float) -> None:
+    def __init__(self, problem: Problem, tol: float, takes_hints: bool) -> None:
+        """`takes_hints`: whether the state's `point`, `remaining` and `anchors` mean what `State` says."""
+        self.takes_hints = takes_hints
         self.problem, self.tol, self.at_zero = problem, tol, problem.value_at_zero
         self.gap = math.inf  # the last bound
         self.separated: bool | None = None  # found out at most once
@@ -24,7 +27,8 @@ class Certifier:
         self.value, self.fall, self.looked_at, self.tried_at = math.inf, math.inf, -1, 0.0
 
     def __call__(self, now: Snapshot) -> Verdict | None:
-        point, guess = now.state.point, now.state.remaining
+        hints = now.state if self.takes_hints else State(now.w)
+        point, guess = hints.point, hints.remaining
         if point is None or not np.array_equal(point.w, now.w):
             if guess is not None and guess * self.caution > self.tol * self.at_zero:
                 return None
@@ -36,11 +40,11 @@ class Certifier:
             guess = fall * min(fall / self.fall, 1) if 0 < self.fall < math.inf else fall
         self.value, self.fall, self.looked_at = point.value, fall, now.iteration
         target = self.target(point)
-        if not self.problem.is_convex and now.state.point is not None and fall <= 1e-3 * target:
+        if not self.problem.is_convex and hints.point is not None and fall <= 1e-3 * target:
             return "stalled", "the objective has settled"
         self.gap = plain_gap(self.problem, point, target)
-        if self.gap > target and now.state.anchors is not None:
-            self.gap = min(self.gap, anchored_gap(self.problem, point, now.state.anchors, target))
+        if self.gap > target and hints.anchors is not None:
+            self.gap = min(self.gap, anchored_gap(self.problem, point, hints.anchors, target))
         stride = self._affordable_stride(now) if guess <= target < self.gap else 0
         if stride and guess * stride * self.caution <= target:
             self.gap = min(self.gap, newton_gap(self.problem, point, stride))
@@ -64,7 +68,11 @@ class Certifier:
     def _verdict(self, point: Point) -> Verdict | None:
         if not self.gap <= self.target(point):
             return None
-        if may_lack_optimum(self.problem) and may_hide_separation(self.problem, point) and self._is_separated(point):
+        if (
+            may_lack_optimum(self.problem)
+            and may_hide_separation(self.problem, point)
+            and self._is_separated(point)
+        ):
             return "no_optimum", REMEDY
         return "converged", f"F − F* ≤ {self.gap:.1e}"
 

@@ -121,11 +121,11 @@ class Block:
         table = scaled_squares(self.rows, own, frame.centre, frame.scale).T
         return np.append(table, own.sum(axis=0)) if self.fit_intercept else table.reshape(-1)
 
-    def count_moved(self, step: Floats, stride: int) -> int:
-        """How many of every nth row's scores the step moves beyond the loss's reach."""
+    def count_moved(self, step: Floats, stride: int, reach: Floats) -> int:
+        """How many of every nth row's scores the step moves beyond their reach."""
         block = self if stride == 1 else self.take(self._every(stride))
         moves = np.abs(block.scores(step)[block.weights > 0])
-        return int(np.count_nonzero(~(moves <= self.form.link.reach)))
+        return int(np.count_nonzero(~(moves <= reach)))
 
     def _every(self, stride: int) -> Integers:
         return np.arange(0, len(self.weights), stride)

@@ -34,7 +34,7 @@ def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> f
     step, slope = np.zeros(problem.size), point.gradient[first:]
     cholesky = DampedCholesky(problem.sum(Block.intercept_hessian, point))
     step[first:] = cholesky.solve(slope)
-    if not (np.abs(step).max() <= problem.form.link.reach and cholesky.unresolved(slope) <= 1e-14):
+    if not ((np.abs(step[first:]) <= problem.reach).all() and cholesky.unresolved(slope) <= 1e-14):
         return point.value
     return _gap(
         problem, point, point.gradient - problem.hessian_product(point, step), float(step[first:] @ slope)
@@ -100,7 +100,11 @@ def _trusted_step(
         return None
     system = NewtonSystem(problem, point, stride, free)
     step = system.solve(slope)
-    return step if system.resolves(slope) and not problem.sum(Block.count_moved, step, stride) else None
+    return (
+        step
+        if system.resolves(slope) and not problem.sum(Block.count_moved, step, stride, problem.reach)
+        else None
+    )
 
 
 def with_intercepts(problem: Problem, is_chosen: NDArray[np.bool_]) -> Integers:

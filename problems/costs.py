@@ -29,7 +29,7 @@ def of_newton_system(
     """Summing a Hessian of `size` parameters over so many rows, and factoring it."""
     rows, size = min(rows or problem.n_samples, problem.n_samples), problem.size if size is None else size
     density = problem.n_stored / (problem.n_samples * problem.n_columns)
-    per_product = min(0.4 * density**2, 0.008 if single else 0.016)
+    per_product = min(0.4 * density * problem.row_length / problem.n_columns, 0.008 if single else 0.016)
     separate_blocks = 1 if problem.form.coupled else problem.n_outputs
     per_row = 10 + density * size + per_product * size**2 / separate_blocks
     return OF_PYTHON + rows * per_row + 4 * size**2 + 0.008 * size**3

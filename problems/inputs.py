@@ -1,6 +1,7 @@
 """Checking a caller's arrays, and naming the place of whatever is wrong."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -52,11 +53,11 @@ def require_finite(rows: Rows, magnitudes: Floats, names: list[str] | None) -> N
 
 def class_indices(y: Any, n_rows: int, fewest: int = 2) -> tuple[NDArray[Any], Integers]:
     """The sorted classes, and each row's place among them."""
-    y = _one_per_row("y", np.asarray(y), n_rows)
-    if y.dtype.kind == "O":
+    given, y = y, _one_per_row("y", np.asarray(y), n_rows)
+    if y.dtype.kind == "O" or (y.dtype.kind == "U" and isinstance(given, list)):  # NumPy spells a NaN out
         import pandas as pd
 
-        _refuse_first("y", pd.isna(y), y, "a label is missing")
+        _refuse_first("y", pd.isna(np.array(given, dtype=object).ravel()), y, "a label is missing")
     elif y.dtype.kind == "f":
         _refuse_first("y", ~np.isfinite(y), y, "a label is missing")
     if y.dtype.kind in "biuf":  # two classes, the usual case, need no sort
@@ -99,7 +100,7 @@ def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]
         raise InputError(f"class_weight must be 'balanced' or a mapping of classes; got {class_weight!r}.")
     factors = np.ones(len(classes))
     for label, factor in class_weight.items():
-        if isinstance(factor, str) or not 0 <= factor < np.inf:
+        if not (isinstance(factor, Real) and 0 <= float(factor) < np.inf):
             raise InputError(f"class_weight for {label!r} must be finite and not negative; got {factor!r}.")
         factors[index_of_class("class_weight", label, classes)] = factor
     return factors

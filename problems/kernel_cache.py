@@ -17,6 +17,10 @@ import platformdirs
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("LOGITBENCH_CACHE") or platformdirs.user_cache_dir("logitbench")).expanduser()
+
+
 @functools.cache
 def _folder() -> Path:
     root = Path(__file__).parents[1]
@@ -24,8 +28,7 @@ def _folder() -> Path:
     for path in sorted([*root.glob("problems/**/*.py"), *root.glob("optimizers/*.py")]):
         if b"numba" in (source := path.read_bytes()) or b"problems.compiled" in source:
             digest.update(source)
-    cache = os.environ.get("LOGITBENCH_CACHE") or platformdirs.user_cache_dir("logitbench")
-    return Path(cache, "kernels", digest.hexdigest()[:16])
+    return cache_folder() / "kernels" / digest.hexdigest()[:16]
 
 
 class _Files(IndexDataCacheFile):

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -14,7 +15,7 @@ from problems.arrays import Floats
 from problems.block import Block
 from problems.errors import InputError, require_choice
 from problems.form import Form
-from problems.matrices import as_rows, statistics
+from problems.matrices import SparseRows, as_rows, statistics
 from problems.penalties import Penalty
 from problems.problem import Problem
 
@@ -110,6 +111,13 @@ class LogisticProblem(Problem):
         other.n_samples, other.n_stored = len(picks), other.block.rows.values.size
         other.begin_run()
         return other
+
+    @cached_property
+    def row_length(self) -> float:
+        if not isinstance(rows := self.block.rows, SparseRows):
+            return self.n_columns
+        lengths = np.diff(rows.starts).astype(np.float64)
+        return float(np.einsum("i,i", lengths, lengths)) / max(self.n_stored, 1)
 
     def sum(self, task: Callable[..., Any], *arguments: Any) -> Any:
         return task(self.block, *arguments)

@@ -75,6 +75,17 @@ class Problem(ABC):
         return self.form.loss_at_zero(self.class_shares)
 
     @property
+    def reach(self) -> Floats:
+        """How far each output's scores may move in a certificate's step.
+
+        A class with no weight has its intercept's optimum at −∞, where its slopes are zero, which is allowed.
+        """
+        reach = np.full(self.form.n_classes, self.form.link.reach)
+        if self.fit_intercept and self.form.loss == "logistic":
+            reach[self.form.output_of_class[self.class_shares == 0]] = 1.001
+        return reach[: self.n_outputs]
+
+    @property
     def is_convex(self) -> bool:
         return self.form.link.reach > 0
 
@@ -165,9 +176,14 @@ class Problem(ABC):
         features = (math.sqrt(self.penalty.l2) * frame.scale) ** 2
         return np.concatenate([features, np.zeros(int(self.fit_intercept))]).repeat(self.n_outputs)
 
+    @cached_property
+    def row_length(self) -> float:
+        """The length of the row that a typical entry is in. Long rows cost a Hessian their square."""
+        return self.n_stored / self.n_samples
+
     @property
     def hessian_passes(self) -> float:
-        return (self.n_stored / self.n_samples + 1) * (self.n_outputs if self.form.coupled else 1) / 4
+        return (self.row_length + 1) * (self.n_outputs if self.form.coupled else 1) / 4
 
     @cached_property
     def lipschitz(self) -> float:

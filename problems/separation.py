@@ -6,6 +6,7 @@ import numpy as np
 
 from problems.arrays import Floats
 from problems.block import Block, Point
+from problems.frame import Frame
 from problems.newton_system import NewtonSystem
 from problems.problem import Problem
 
@@ -13,7 +14,8 @@ REMEDY = (
     "the classes are separated, so no finite optimum exists; "
     "add a penalty (penalty=l2) or drop the features that separate them"
 )
-_TIE = 1e-9  # a margin this small, relative to the terms that it sums, is zero
+_TIE = 1e-9  # a margin this small, relative to the centred terms that it sums, is zero
+_ROUNDING = 2e-15  # relative to the terms as they are stored
 
 
 def may_lack_optimum(problem: Problem) -> bool:
@@ -38,25 +40,31 @@ def separates(problem: Problem, direction: Floats) -> bool:
     for cut in (0, 1e-6, 1e-2):
         small = sizes < cut * sizes.max()
         if not cut or small.any():
-            helped, hurt, unclear = problem.sum(_count_margins, np.where(small, 0, direction))
+            helped, hurt, unclear = problem.sum(
+                _count_margins, np.where(small, 0, direction), problem.frame, problem.magnitudes
+            )
             # One against the rest is several problems, and one without an optimum is enough.
             if np.any(((helped > 0) & (hurt == 0)) | (unclear == 0)):
                 return True
     return False
 
 
-def _count_margins(block: Block, direction: Floats) -> tuple[Floats, Floats, Floats]:
+def _count_margins(block: Block, direction: Floats, frame: Frame, magnitudes: Floats) -> tuple[Floats, ...]:
     """How many margins are clearly positive, clearly negative, and not beyond rounding above zero."""
-    form, counted = block.form, block.weights > 0
-    W, b = block.split(np.abs(direction))
-    scores, terms = block.scores(direction)[counted], (abs(block.rows.array()) @ W.T + b)[counted]
-    is_target = block.labels[counted, None] == np.arange(form.n_classes)
-    scores, terms = form.score_of_class(scores), form.score_of_class(terms)
-    if form.coupled or form.has_reference:
-        margins, terms, axis = scores[is_target][:, None] - scores, terms[is_target][:, None] + terms, None
+    form, rows, (W, b) = block.form, np.flatnonzero(block.weights), block.split(direction)
+    is_target = block.labels[rows, None] == np.arange(form.n_classes)
+    margins = form.score_of_class(block.scores(direction)[rows])
+    if is_joint := form.coupled or form.has_reference:
+        margins = margins[is_target][:, None] - margins
     else:
-        margins, axis = np.where(is_target, scores, -scores), 0
-    unclear = (~(margins > 1e-13 * terms)).sum(axis) - (
-        0 if axis == 0 else len(margins)
-    )  # less each row's own class
-    return (margins > 1e3 * _TIE * terms).sum(axis), (~(margins >= -_TIE * terms)).sum(axis), unclear
+        margins = np.where(is_target, margins, -margins)
+    axis, largest = None if is_joint else 0, (np.abs(W) @ magnitudes + np.abs(b)).max()
+    tie = 4 * _TIE * largest
+    if not (margins < -tie).any(axis).all():  # only then are each row's own terms worth computing
+        columns = block.rows.columns_in_frame(rows, np.arange(W.shape[1]), frame).array()
+        terms = form.score_of_class(
+            abs(columns).T @ (np.abs(W) / frame.scale).T + np.abs(b + W @ frame.centre)
+        )
+        tie = _TIE * (terms + terms[is_target][:, None] if is_joint else terms) + _ROUNDING * largest
+    unclear = ~(margins > _ROUNDING * largest) & ~(is_target & is_joint)
+    return (margins > 1e3 * tie).sum(axis), (~(margins >= -tie)).sum(axis), unclear.sum(axis)

@@ -15,7 +15,6 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 _WORK_PER_THREAD = 500_000  # dense multiply-adds; less takes no longer than waking a thread
-_WORK_BLAS_SPLITS = 10_000  # below this BLAS uses one thread anyway
 _borrowed: ContextVar[int] = ContextVar("borrowed", default=0)
 
 
@@ -30,14 +29,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count())
 
 
-def _allowed() -> int:
-    return _borrowed.get() or min((library.num_threads for library in _blas().lib_controllers), default=1)
+def allowed() -> int:
+    return _borrowed.get() or max((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
 @contextlib.contextmanager
-def borrowed_from_blas(work: float) -> Iterator[None]:
+def borrowed_from_blas() -> Iterator[None]:
     """Keep BLAS to one thread meanwhile: after each call its idle threads spin on the cores that we need."""
-    if work < _WORK_BLAS_SPLITS or _borrowed.get() or (threads := _allowed()) == 1:
+    if _borrowed.get() or (threads := allowed()) == 1:
         yield
         return
     token = _borrowed.set(threads)
@@ -51,7 +50,7 @@ def borrowed_from_blas(work: float) -> Iterator[None]:
 def split(task: Callable[[int, int], Result], count: int, work: float) -> list[Result]:
     """`task(start, stop)` on consecutive parts of range(count), side by side where `work` repays it."""
     parts = min(int(work // _WORK_PER_THREAD), count)
-    if parts < 2 or (parts := min(parts, _allowed())) < 2:
+    if parts < 2 or (parts := min(parts, allowed())) < 2:
         return [task(0, count)]
     first, *rest = itertools.pairwise(count * part // parts for part in range(parts + 1))
     others = [_pool(os.getpid()).submit(task, *bounds) for bounds in rest]

@@ -23,8 +23,7 @@ class Replay:
     @contextlib.contextmanager
     def ready(self) -> Iterator[None]:
         """The conditions under which the driver runs an optimizer."""
-        work = self.problem.n_stored * self.problem.n_outputs
-        with pinned_threads(self.run.threads), threads.borrowed_from_blas(work), np.errstate(all="ignore"):
+        with pinned_threads(self.run.threads), threads.borrowed_from_blas(), np.errstate(all="ignore"):
             yield
 
     def prepare(self) -> None:

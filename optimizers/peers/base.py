@@ -102,7 +102,7 @@ class Peer(Optimizer):
         return memory_shortfall("its Hessian", 16 * problem.size**2) if self.forms_hessian else None
 
     def prepare(self, problem: LogisticProblem) -> Task:
-        allowed = threads._allowed()  # before the import, which may bring a BLAS of its own
+        allowed = threads.allowed()  # before the import, which may bring a BLAS of its own
         importlib.import_module(self.module)
         X: Any = problem.block.rows.array().astype(np.float64, copy=False)
         if scipy.sparse.issparse(X):  # rebuilt, for the 32-bit indices that the libraries insist on

@@ -70,7 +70,7 @@ class FunctionPeer(Peer):
         return None
 
     def prepare(self, problem: LogisticProblem) -> Task:
-        return task_for(problem, problem.X, threads._allowed())
+        return task_for(problem, problem.X, threads.allowed())
 
     def is_spent(self, count: int, idle: int) -> bool:
         return not self.budgets or super().is_spent(count, idle)

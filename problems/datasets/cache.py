@@ -1,7 +1,6 @@
 """Parsed arrays on disk, keyed by what was parsed and by the code that parsed it."""
 
 import hashlib
-import os
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -10,13 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
+
+from problems.kernel_cache import cache_folder
 
 Arrays = dict[str, Any]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("LOGITBENCH_CACHE") or platformdirs.user_cache_dir("logitbench")).expanduser()
 
 
 def cached(key: str, parse: Callable[[], Arrays]) -> Arrays:

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from problems.datasets.cache import cache_folder
 from problems.datasets.files import plain_name
 from problems.errors import InputError
+from problems.kernel_cache import cache_folder
 
 COLLECTION = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets"
 NAMED = {

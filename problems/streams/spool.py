@@ -8,8 +8,8 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import IO, Any, NamedTuple
 
-from problems.datasets.cache import cache_folder
 from problems.errors import InputError
+from problems.kernel_cache import cache_folder
 
 
 class Place(NamedTuple):

@@ -101,7 +101,8 @@ def test_what_cannot_fit_is_refused_with_solvers_that_do():
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: GD(-1), lambda: LBFGS(0), lambda: MiniBatch(rule="adma"), lambda: SAG("1")]
+    "make",
+    [lambda: GD(-1), lambda: LBFGS(0), lambda: MiniBatch(rule="adma"), lambda: SAG("1"), lambda: LBFGS(None)],
 )
 def test_bad_settings_are_refused_at_once(make):
     with pytest.raises(InputError, match="must be"):
@@ -114,10 +115,21 @@ def test_bad_settings_are_refused_at_once(make):
         ((60, 5), {}, "newton"),
         ((20_000, 30), {}, "sketched_lbfgs"),
         ((1000, 2000), {"C": 0.005}, "sdca"),
-        ((300, 3000), {"C": 100}, "newton_cg"),
+        ((300, 3000), {"C": 1e4}, "newton_cg"),
         ((60, 500), {"penalty": "l1"}, "working_set"),
     ],
 )
 def test_auto_picks_by_shape_and_says_what(make_data, shape, settings, method):
     fit = solve(LogisticProblem(*make_data(*shape), **settings), Auto())
     assert (fit.method, fit.status) == (method, "converged")
+
+
+def test_solve_does_not_take_a_users_word_for_the_objective(problem):
+    best = solve(problem, tol=1e-12).w
+
+    def wander_off(problem, state):
+        state.point = problem.evaluate(best)
+        state.w = state.point.w
+        state.w += 5
+
+    assert solve(problem, Scripted(wander_off), max_iter=5).status != "converged"

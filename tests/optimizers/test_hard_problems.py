@@ -159,3 +159,19 @@ def test_an_optimal_start_has_converged(make_data):
     assert (fit.status, fit.iterations) == ("converged", 0)
     assert optimum.suboptimality(problem.value(fit.w)) == 0
     assert optimum.reached(problem.value(fit.w), 1e-8)
+
+
+def test_a_slight_overlap_on_timestamps_is_not_separation():
+    times = np.r_[np.linspace(-1e5, 1e5, 200), -0.5, 0.5]
+    labels = np.r_[times[:200] > 0, True, False]
+    assert solve(LogisticProblem(1.7e9 + times[:, None], labels, penalty="none")).status == "converged"
+    assert solve(LogisticProblem(1.7e9 + times[:, None], times > 0, penalty="none")).status == "no_optimum"
+
+
+@pytest.mark.parametrize("multi_class", ["multinomial", "ovr", "reference"])
+def test_a_class_without_weight_is_as_if_absent(make_data, multi_class):
+    X, y = make_data(200, 3, 4)
+    weighted = LogisticProblem(X, y, class_weight={3: 0}, multi_class=multi_class)
+    absent = LogisticProblem(X[y < 3], y[y < 3], multi_class=multi_class)
+    fit, best = solve(weighted, tol=1e-10), find_optimum(absent).value
+    assert (fit.status, weighted.value(fit.w)) == ("converged", pytest.approx(best, abs=1e-9))

@@ -106,6 +106,7 @@ def test_labels_of_any_type_and_class_weights(make_data):
         ({"y": [1, 1, 1]}, "only one class"),
         ({"y": [0, np.nan, 1]}, "row 1"),
         ({"y": ["a", "b", None]}, "row 2"),
+        ({"y": ["a", np.nan, "b"]}, "row 1"),
         ({"sample_weight": [1, 1, -2]}, "-2.0 at row 2"),
         ({"sample_weight": [0, 0, 0]}, "cannot all be zero"),
         ({"class_weight": {7: 2}}, "names 7"),
@@ -128,6 +129,8 @@ def test_passes_count_the_multiply_adds(make_data):
     assert problem.passes == 2
     problem.hessian(point)
     assert problem.passes == 2 + 20 / 4
+    one_long_row = scipy.sparse.csr_array(np.vstack([np.ones(10), np.eye(10)]))
+    assert LogisticProblem(one_long_row, np.arange(11) % 2).hessian_passes == (55 + 10) / (2 * 20)
 
 
 def test_two_threads_give_the_same_sums(make_data):
