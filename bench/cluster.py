@@ -14,7 +14,7 @@ import numpy as np
 from bench.plan import Run
 from bench.provenance import OUR_PACKAGES, our_code
 from bench.store import Record
-from bench.trace import summarise
+from bench.trace import record_from_curve
 from bench.workers import Worker
 from problems import InputError
 
@@ -79,7 +79,7 @@ def perform(runs: Sequence[Run], address: str) -> Generator[Record, None, None]:
             try:
                 record, worker = future.result()
             except distributed.KilledWorker:
-                yield summarise(run, np.empty((0, 0)), "failed", "every worker that tried it died")
+                yield record_from_curve(run, np.empty((0, 0)), "failed", "every worker that tried it died")
             except CancelledError:
                 raise ConnectionError(f"Lost the Dask scheduler at {address}.") from None
             else:

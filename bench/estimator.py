@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from optimizers.learner import Learner
 from problems import InputError, LinearModel, LogisticProblem
 from problems.arrays import Floats
 from problems.errors import require_choice
+from problems.limits import require_number
 from problems.streams import Chunk
 
 _SPELLINGS = {"newton-cg": "newton_cg", "newton-cholesky": "newton"}
@@ -81,8 +82,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.l1_ratio = l1_ratio
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if not (isinstance(self.max_iter, Integral) and self.max_iter >= 0):
-            raise InputError(f"max_iter must be a whole number, at least 0; got {self.max_iter!r}.")
+        max_iter = require_number("max_iter", self.max_iter, 0, whole=True)
         X, y = validate_data(self, X, y, ensure_all_finite=False, **_MATRIX)  # the problem checks X
         if y.dtype.kind not in "biuU":  # the check is slow beside a small fit, and these are labels
             check_classification_targets(y)
@@ -91,7 +91,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         )
         optimizer, start = self._optimizer(problem), self._start(problem)
         with nullcontext() if self.n_jobs is None else threadpool_limits(effective_n_jobs(self.n_jobs)):
-            fit = solve(problem, optimizer, self.tol, self.max_iter, self._seed(), start=start)
+            fit = solve(problem, optimizer, self.tol, max_iter, self._seed(), start=start)
         if fit.status == "unsupported":
             raise InputError(fit.reason)
 
@@ -172,8 +172,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         require_choice("penalty", self.penalty, ("auto", "l2", "l1", "elasticnet", "none", None))
         require_choice("multi_class", self.multi_class, ("auto", "multinomial", "ovr", "reference"))
         penalty, ratio, liblinear = self.penalty, self.l1_ratio, self.solver == "liblinear"
-        if not (ratio is None or (isinstance(ratio, Real) and 0 <= ratio <= 1)):
-            raise InputError(f"l1_ratio must be a number from 0 to 1; got {ratio!r}.")
+        if ratio is not None:
+            require_number("l1_ratio", ratio, 0, 1)
         if penalty == "auto":
             penalty = "elasticnet" if ratio else "l2"
         usual_form = "ovr" if liblinear else "multinomial"

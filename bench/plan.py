@@ -1,10 +1,9 @@
 """From configurations to the list of runs, each with its identity and its labels."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, Self
 
 from bench.case import Case, build_problem
@@ -12,12 +11,12 @@ from bench.catalogue import Config
 from bench.chunked import ChunkedCase, case_for
 from bench.config import WHOLE_SWEEP_KEYS, flatten, require_few_runs
 from bench.entrant import Entrant
+from bench.labels import Settings, describe, differences, distinct
 from bench.provenance import digest, slug, to_json
 from problems import InputError
 from problems.datasets import Dataset
 from problems.errors import require_choice
-
-Settings = dict[str, Any]
+from problems.limits import require_number
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,11 @@ def plan(configs: Sequence[Config], command: str = "") -> Sweep:
 def first_run(case: Case, entrant: Entrant, config: Config) -> Run:
     flat = flatten(config)
 
-    def number(key: str, minimum: float, kind: type = float, optional: bool = False) -> Any:
-        return None if optional and flat[key] is None else checked_number(key, flat[key], minimum, kind)
+    def count(key: str, least: int) -> int:
+        return require_number(key, flat[key], least, whole=True)
+
+    def limit(key: str, least: float = 0, optional: bool = False) -> Any:
+        return None if optional and flat[key] is None else require_number(key, flat[key], least, finite=False)
 
     require_choice("init", config["init"], ("zeros", "ones", "random"))
     elsewhere = ("dataset", "problem", "optimizer", "seed", "repeats", *WHOLE_SWEEP_KEYS)
@@ -108,34 +110,26 @@ def first_run(case: Case, entrant: Entrant, config: Config) -> Run:
         case,
         entrant,
         Stop(
-            tol=number("stop.tol", 0),
-            max_iter=number("stop.max_iter", 0, int),
-            max_seconds=number("stop.max_seconds", 0),
-            max_passes=number("stop.max_passes", 0, optional=True),
-            objective=number("stop.objective", 0, optional=True),
+            tol=limit("stop.tol"),
+            max_iter=count("stop.max_iter", 0),
+            max_seconds=limit("stop.max_seconds"),
+            max_passes=limit("stop.max_passes", optional=True),
+            objective=limit("stop.objective", optional=True),
         ),
         init=config["init"],
-        seed=number("seed", 0, int),
-        threads=number("threads", 1, int),
+        seed=count("seed", 0),
+        threads=count("threads", 1),
         peak_memory=config["peak_memory"],
-        trials=number("tuning.trials", 2, int) if config["tune"] and entrant.ranges else 0,
-        trial_passes=number("tuning.max_passes", 1),
+        trials=count("tuning.trials", 2) if config["tune"] and entrant.ranges else 0,
+        trial_passes=limit("tuning.max_passes", 1),
         settings=settings,
     )
 
 
-def checked_number(key: str, value: Any, minimum: float, kind: type) -> Any:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and value >= minimum and (kind is float or value % 1 == 0)):
-        wanted = "a whole number" if kind is int else "a number"
-        raise InputError(f"{key} must be {wanted}, at least {minimum}; got {value!r}.")
-    return kind(value)
-
-
 def arrange(firsts: Sequence[Run], configs: Sequence[Config], command: str) -> Sweep:
     """Label and repeat the runs. Optimizers take turns, so that drift in the machine hits all alike."""
-    config = configs[0] | {"workers": checked_number("workers", configs[0]["workers"], 0, int)}
-    repeats = [checked_number("repeats", each["repeats"], 1, int) for each in configs]
+    config = configs[0] | {"workers": require_number("workers", configs[0]["workers"], 0, whole=True)}
+    repeats = [require_number("repeats", each["repeats"], 1, whole=True) for each in configs]
     for name in config["figures"] or []:
         from bench.report.pictures import WORKED
 
@@ -180,39 +174,3 @@ def labelled(runs: Sequence[Run]) -> list[Run]:
         replace(run, label=labels[key], columns=case_columns[run.case] | columns[key])
         for run, key in ((run, to_json(run.settings)) for run in runs)
     ]
-
-
-def differences(settings: Sequence[Settings], prefix: str, families: Sequence[Hashable]) -> list[Settings]:
-    """Each item's settings that vary. Keys under `prefix` are compared only within a family."""
-    hidden = {"dataset.name", "optimizer", "optimizer.tune", "target", "label"}
-    scope: Callable[[str, Hashable], Hashable] = lambda key, family: key.startswith(prefix) and family  # noqa: E731
-    seen = defaultdict(set)
-    for each, family in zip(settings, families, strict=True):
-        for key, value in each.items():
-            seen[key, scope(key, family)].add(repr(value))
-    return [
-        {
-            key: value
-            for key, value in each.items()
-            if key not in hidden and len(seen[key, scope(key, family)]) > 1
-        }
-        for each, family in zip(settings, families, strict=True)
-    ]
-
-
-def describe(name: str, settings: Settings) -> str:
-    def text(value: Any) -> str:
-        return value if isinstance(value, str) else to_json(value)
-
-    return " ".join(
-        [str(name), *(f"{key.rpartition('.')[2]}={text(value)}" for key, value in settings.items())]
-    )
-
-
-def distinct(labels: Iterable[str]) -> list[str]:
-    counts: dict[str, int] = defaultdict(int)
-    result = []
-    for label in labels:
-        counts[label] += 1
-        result.append(label if counts[label] == 1 else f"{label} #{counts[label]}")
-    return result

@@ -155,8 +155,8 @@ class Folder(Store):
         (self.path / PARTIAL).replace(self.path / name)
 
 
-def new_folder() -> Path:
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+def new_folder(prefix: str = "") -> Path:
+    stem = f"{prefix}{datetime.now():%Y-%m-%d_%H-%M-%S}"
     Path("results").mkdir(exist_ok=True)
     names = (f"{stem}_{attempt}" if attempt > 1 else stem for attempt in count(1))
     while True:

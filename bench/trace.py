@@ -162,7 +162,7 @@ def conclude(run: Run, points: np.ndarray, outcome: Outcome, judge: Judge) -> Re
         traceback.print_exception(outcome.error)
     if np.isnan(outcome.passes):
         points[:, CURVE_COLUMNS.index("passes")] = np.nan
-    record = summarise(run, points, status, reason)
+    record = record_from_curve(run, points, status, reason)
     record.row |= {name: getattr(outcome, name) for name in ("iterations", "passes", "seconds", "method")}
     if judge.iterates and run.trial is None:
         record.model = run.case.model_arrays(judge.iterates[-1])
@@ -171,7 +171,7 @@ def conclude(run: Run, points: np.ndarray, outcome: Outcome, judge: Judge) -> Re
     return record
 
 
-def summarise(run: Run, points: np.ndarray, status: str, reason: str) -> Record:
+def record_from_curve(run: Run, points: np.ndarray, status: str, reason: str) -> Record:
     """The record that a curve alone gives, which is all that is left of a run that hung or crashed."""
     final = points[-1].tolist() if len(points) else [0, 0.0, 0.0] + [np.nan] * (len(CURVE_COLUMNS) - 3)
     last = dict(zip(CURVE_COLUMNS, final, strict=True))

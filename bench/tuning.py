@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.plan import Run, Settings
+from bench.labels import Settings
+from bench.plan import Run
 from bench.provenance import to_json
 from bench.store import Record
 from bench.tables import CURVE_COLUMNS

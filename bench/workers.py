@@ -20,7 +20,7 @@ from typing import NoReturn
 from bench.plan import Run
 from bench.runtime import GRACE_SECONDS, Watchdog
 from bench.store import Record
-from bench.trace import Curve, Tracer, summarise
+from bench.trace import Curve, Tracer, record_from_curve
 
 PR_SET_PDEATHSIG = 1
 FORKING = threading.Lock()  # a pipe that leaked into another thread's fork would hide a crash
@@ -52,7 +52,7 @@ class Worker:
             self.begin(self.index, may_retry=False)
             return None
         run = self.runs[self.index]
-        record = summarise(run, self.curve.points(), *cause_of_death(code, run))
+        record = record_from_curve(run, self.curve.points(), *cause_of_death(code, run))
         if record.row["status"] == "timeout":
             record.row["seconds"] = max(record.row["seconds"], run.stop.max_seconds)
         return record

@@ -11,9 +11,9 @@ from optimizers.base import State
 from optimizers.sgd import SGD
 from problems import InputError
 from problems.arrays import Floats
+from problems.limits import require_number
 from problems.penalties import Penalty
 from problems.streams import Census, Chunk, ChunkedProblem
-from problems.streams.online import require_row_count
 
 _SHORTEST_EPOCH = 100  # rows; with fewer, the default steps shrink before much is learnt
 
@@ -56,7 +56,7 @@ class Learner:
         **settings: Any,
     ) -> None:
         if total_rows is not None:
-            require_row_count("total_rows", total_rows)
+            require_number("total_rows", total_rows, 1)
         self.optimizer, self.total_rows = copy(optimizer), total_rows
         self.problem = problem = _FirstChunk(first, classes, **settings)
         if reason := optimizer.unsupported(problem):

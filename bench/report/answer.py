@@ -24,7 +24,7 @@ class Answer(NamedTuple):
     detail: str = ""
 
 
-def listing(names: Iterable[str], most: int = 4) -> str:
+def in_words(names: Iterable[str], most: int = 4) -> str:
     *first, last = names = list(names)
     if len(names) > most:
         first, last = names[: most - 1], f"{len(names) - most + 1} others"
@@ -55,7 +55,7 @@ def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
     if ranked.empty:
         arrived = ranking.label[2 * ranking.reached > ranking.repeats]
         if len(arrived):
-            return Answer(f"{listing(arrived)} reached {goal}.", "Neither times nor passes can be compared.")
+            return Answer(f"{in_words(arrived)} reached {goal}.", "Neither times nor passes can be compared.")
         if problem["optimum_kind"] == "none":
             return Answer(f"{best.problem} has {optimum_text(problem)}.", problem["optimum_reason"])
         nearest = f"{best.label} came nearest, at {best.suboptimality:.1e}." * bool(
@@ -70,7 +70,7 @@ def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
     lead = f" Next is {others.label.iloc[0]}, at {factor(others.ratio.iloc[0])} that." if len(others) else ""
     if len(winners) > 1:
         detail = f"{best.label} reached {goal} in {_spent(best)}; the difference is within noise.{lead}"
-        return Answer(f"{listing(winners.label)} tie for first on {best.problem}.", detail)
+        return Answer(f"{in_words(winners.label)} tie for first on {best.problem}.", detail)
     second = others.iloc[0]
     margin = "faster" if best.measure == "seconds" else "fewer passes"
     sure = "Their intervals do not overlap." if min(best.repeats, second.repeats) > 1 else ""
@@ -99,8 +99,8 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     verb = "is" if len(leaders) == 1 else "are each"
     ties = f" ({best.ties} of them tied)" if best.ties and len(leaders) == 1 else ""
     complete = table.label[table.solved == count]
-    robust = f"{listing(complete) if len(complete) else 'No optimizer'} reached {_goal(ranking)} on all."
-    headline = f"{listing(leaders)} {verb} first on {best.wins} of {contested} problems{ties}."
+    robust = f"{in_words(complete) if len(complete) else 'No optimizer'} reached {_goal(ranking)} on all."
+    headline = f"{in_words(leaders)} {verb} first on {best.wins} of {contested} problems{ties}."
     return Answer(headline, _margin(ranking, best.label, table.label.iloc[1]) + robust)
 
 
@@ -133,7 +133,7 @@ def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
     runs, trials, found = results.runs, results.trials, []
     if not analysis.times_comparable(runs, within=None):
         seen = {key: runs[key].dropna().astype(str).unique() for key in CONDITIONS}
-        causes = "; ".join(f"{key}: {listing(values)}" for key, values in seen.items() if len(values) > 1)
+        causes = "; ".join(f"{key}: {in_words(values)}" for key, values in seen.items() if len(values) > 1)
         by_passes = (ranking.measure == "passes").any()
         effect = "Optimizers are ranked by passes" if by_passes else "Compare times within a problem only"
         found.append(f"Times come from different machines or conditions ({causes}). {effect}.")
@@ -143,12 +143,12 @@ def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
     for kind, text in [("estimate", "an estimate"), ("best known", "only the best known")]:
         names = [name for name, problem in results.problems.items() if problem["optimum_kind"] == kind]
         if names:
-            found.append(f"The optimum of {listing(names)} is {text}, not certified.")
+            found.append(f"The optimum of {in_words(names)} is {text}, not certified.")
     if len(trials) and len(edge := trials.label[trials.winner & trials.at_edge].unique()):
-        found.append(f"The best settings of {listing(edge)} lie at the edge of the range searched.")
+        found.append(f"The best settings of {in_words(edge)} lie at the edge of the range searched.")
     if len(restarted := ranking.label[ranking.restarts.astype(bool)].unique()):
         found.append(
-            f"The curves of {listing(restarted)} are made by restarts: each point is a separate fit."
+            f"The curves of {in_words(restarted)} are made by restarts: each point is a separate fit."
         )
     if (
         len(ranking) < ranking.problem.nunique() * ranking.label.nunique()
@@ -164,6 +164,6 @@ def failures(runs: pd.DataFrame) -> list[Answer]:
     missed = missed.sort_values("status", key=lambda status: ~status.isin(GRAVE), kind="stable")
     stories: dict[str, list[str]] = {}
     for (label, status), part in missed.groupby(["label", "status"], sort=False):
-        story = f"{status} in {len(part)} of {totals[label]} runs, on {listing(part.problem.unique(), 3)}"
+        story = f"{status} in {len(part)} of {totals[label]} runs, on {in_words(part.problem.unique(), 3)}"
         stories.setdefault(f"{story} ({part.reason.iloc[0].rstrip('.')}).", []).append(label)
-    return [Answer(f"{listing(labels, 8)}:", story) for story, labels in stories.items()]
+    return [Answer(f"{in_words(labels, 8)}:", story) for story, labels in stories.items()]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from bench.report.answer import MOST_PROBLEMS
 from bench.report.markup import FileNames, to_latex, to_markdown
 from bench.report.terminal import print_ranking
 from bench.results import Results, merge
-from bench.store import read_folder
+from bench.store import new_folder, read_folder
 from problems.errors import require_choice
 
 FORMATS = ("svg", "pdf", "png")
@@ -45,9 +44,7 @@ def main(argv: Sequence[str]) -> int:
     results = merge([read_folder(folder) for folder in options.folders])
     results = results.select(_names(options.optimizers, results), _names(options.datasets, results))
     in_place = len(options.folders) == 1 and not (options.optimizers or options.datasets)
-    out = options.out or (
-        options.folders[0] if in_place else Path("results", time.strftime("report-%F-%H%M%S"))
-    )
+    out = options.out or (options.folders[0] if in_place else new_folder("report-"))
     print_ranking(results)
     page = write_report(results, out, formats, math.inf if options.formats else USUAL_EXPORTS)
     write_tables(results, out / "tables")

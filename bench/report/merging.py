@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.plan import Settings, describe, distinct
+from bench.labels import Settings, describe, differences, distinct
 from bench.results import Arrays, Results
 from problems import InputError
 
@@ -66,18 +66,6 @@ def _mapped(frame: pd.DataFrame, **maps: Mapping[str, str]) -> pd.DataFrame:
     return frame.assign(**{column: frame[column].map(mapping) for column, mapping in maps.items()})
 
 
-def _differing(settings: Sequence[Settings], families: Sequence[Any]) -> list[Settings]:
-    """Each item's settings that differ from another's in its family."""
-    seen: dict[tuple[Any, str], set[str]] = {}
-    for each, family in zip(settings, families, strict=True):
-        for key, value in each.items():
-            seen.setdefault((family, key), set()).add(repr(value))
-    return [
-        {key: value for key, value in each.items() if len(seen[family, key]) > 1}
-        for each, family in zip(settings, families, strict=True)
-    ]
-
-
 def _extended(label: str, settings: Settings) -> str:
     return describe(label, {k: v for k, v in settings.items() if f" {k.rpartition('.')[2]}=" not in label})
 
@@ -94,7 +82,7 @@ def _problems(parts: Sequence[Results]) -> tuple[dict[str, Any], list[dict[str, 
         | {f"problem.{key}": value for key, value in problem["settings"].items()}
         for problem in descriptions
     ]
-    differing = _differing(settings, [problem["dataset"] for problem in descriptions])
+    differing = differences(settings, "", [problem["dataset"] for problem in descriptions])
     names = distinct(map(_extended, old_names, differing))
     new = dict(zip(found, names, strict=True))
     columns: dict[str, Settings] = {}
@@ -123,7 +111,9 @@ def _optimizers(parts: Sequence[Results]) -> tuple[dict[str, Settings], list[dic
     ]
     incidental = ("stop.", "peak_memory", "tuning.", "optimizer.tune")
     settings = [{k: v for k, v in each.items() if not k.startswith(incidental)} for *_, each in entries]
-    differing = _differing(settings, [each.get("label") or each["optimizer"] for each in settings])
+    differing = differences(
+        settings, "", [each.get("label") or each["optimizer"] for each in settings], hidden=()
+    )
     labels: list[dict[str, str]] = [{} for _ in parts]
     for (index, label, _), each in zip(entries, differing, strict=True):
         labels[index][label] = _extended(label, each)

@@ -13,8 +13,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
-from problems.datasets.limits import BYTES_PER_FILE_BYTE, require_memory
 from problems.errors import InputError
+from problems.limits import BYTES_PER_FILE_BYTE, require_memory
 
 HEAD_BYTES = 2**20
 # Among all the encodings that it knows, a table's few words are too little for chardet to go on.

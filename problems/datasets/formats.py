@@ -15,10 +15,10 @@ import pandas as pd
 from problems.datasets.dataset import default_names
 from problems.datasets.delimited import find_dialect, parse_delimited, read_delimited
 from problems.datasets.files import HEAD_BYTES, format_of, is_text, open_text, read_bytes, read_head, unpacked
-from problems.datasets.limits import BYTES_PER_FILE_BYTE, require_memory
 from problems.datasets.selection import find, listing
 from problems.datasets.table import Hints, Table, from_frame
 from problems.errors import InputError
+from problems.limits import BYTES_PER_FILE_BYTE, require_memory
 
 
 def read_table(path: Path, hints: Hints) -> Table:

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from problems.datasets.cells import cell_error, level_key, to_categories, to_numbers
-from problems.datasets.limits import require_memory
 from problems.datasets.roles import is_categorical, is_unique
 from problems.datasets.selection import listing
 from problems.datasets.table import column_names
 from problems.errors import InputError
+from problems.limits import require_memory
 
 NO_LEVEL = "(missing)"
 

@@ -11,8 +11,8 @@ from scipy import sparse
 from problems.datasets.cache import Arrays, cached
 from problems.datasets.dataset import Dataset
 from problems.datasets.files import file_checksum, is_text, open_text, read_bytes, read_head
-from problems.datasets.limits import BYTES_PER_FEATURE, require_memory
 from problems.errors import InputError
+from problems.limits import BYTES_PER_FEATURE, require_memory
 
 _ROW = re.compile(r"\s*[^\s;:]+(\s+qid:\S+)?\s+\d+:[^\s:,;]+(\s+\d+:|\s*#|\s*$)")
 

@@ -12,11 +12,11 @@ from problems.datasets.builtin import BUILT_IN, load_built_in
 from problems.datasets.dataset import Dataset
 from problems.datasets.files import existing_file, plain_name
 from problems.datasets.libsvm import is_libsvm_file, load_libsvm, refuse_table_options
-from problems.datasets.limits import require_number
 from problems.datasets.named import NAMED, find_named
 from problems.datasets.scaling import SCALES, fit_scaling
 from problems.datasets.synthetic import make_synthetic
 from problems.errors import InputError, require_choice
+from problems.limits import require_number
 
 
 def load_dataset(
@@ -37,7 +37,7 @@ def load_dataset(
     require_choice("dataset", name, ["file", "synthetic", *BUILT_IN, *NAMED])
     if scale is not None:
         require_choice("dataset.scale", scale, SCALES)
-    if require_number("test_size", test_size or 0, 0) and test_path:
+    if require_number("dataset.test_size", test_size or 0, 0) and test_path:
         raise InputError("Give dataset.test_size or dataset.test_path, not both.")
     if test_path and name in ("synthetic", *BUILT_IN):
         raise InputError(f"dataset.test_path is for files; give {name} a dataset.test_size.")
@@ -76,7 +76,7 @@ def _read(name: str, path: Any, test_file: Path | None, features: Any, options: 
             refuse_table_options(path.name, options)
             return load_libsvm(plain_name(path).stem, path, test_file)
 
-    from problems.datasets.tables import load_table  # imports pandas
+    from problems.datasets.labelled import load_table  # imports pandas
 
     return load_table(path, test_file, features, **options)
 

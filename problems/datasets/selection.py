@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from problems.datasets.limits import require_number
 from problems.errors import InputError
+from problems.limits import require_number
 
 
 def listing(items: Iterable[Any], most: int = 12) -> str:
@@ -82,7 +82,7 @@ def check_labels(y: np.ndarray, y_test: np.ndarray | None, trusted: bool) -> Non
 def stratified_test_rows(y: np.ndarray, test_size: float, seed: int) -> np.ndarray:
     """A mask with each class in proportion. Every class keeps at least one training row."""
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    require_number("test_size", test_size, 0, whole=test_size >= 1)
+    require_number("dataset.test_size", test_size, 0, whole=test_size >= 1)
     total = math.ceil(round(test_size * len(y), 6)) if test_size < 1 else int(test_size)
     if test_size == 1 or total > len(y) - len(counts):
         raise InputError(f"dataset.test_size={test_size} leaves too few of the {len(y):,} rows to train on.")
@@ -90,7 +90,7 @@ def stratified_test_rows(y: np.ndarray, test_size: float, seed: int) -> np.ndarr
     taken = np.minimum(shares.astype(int), counts - 1)
     for _ in range(total - taken.sum()):
         taken[np.argmax(np.where(taken < counts - 1, shares - taken, -np.inf))] += 1
-    rng = np.random.default_rng(int(require_number("split_seed", seed, 0, whole=True)))
+    rng = np.random.default_rng(require_number("dataset.split_seed", seed, 0, whole=True))
     is_test = np.zeros(len(y), dtype=bool)
     for code, count in enumerate(taken):
         is_test[rng.choice(np.flatnonzero(codes == code), count, replace=False)] = True

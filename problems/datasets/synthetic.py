@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from problems.datasets.dataset import Dataset
-from problems.datasets.limits import BYTES_PER_FEATURE, require_memory, require_number
+from problems.limits import BYTES_PER_FEATURE, require_memory, require_number
 
 
 def make_synthetic(
@@ -21,18 +21,18 @@ def make_synthetic(
     seed: int = 0,
 ) -> Dataset:
     """See docs/data.md for the meaning of each setting."""
-    classes = int(require_number("classes", classes, 2, whole=True))
-    rows = int(require_number("rows", rows, classes, whole=True))
-    columns = int(require_number("columns", columns, 1, whole=True))
-    require_number("density", density, 1e-12, 1)
-    require_number("conditioning", conditioning, 1)
-    require_number("imbalance", imbalance, 1)
-    require_number("signal", signal, 0)
-    require_number("outliers", outliers, 0, 0.5)
+    classes = require_number("dataset.classes", classes, 2, whole=True)
+    rows = require_number("dataset.rows", rows, classes, whole=True)
+    columns = require_number("dataset.columns", columns, 1, whole=True)
+    require_number("dataset.density", density, 1e-12, 1)
+    require_number("dataset.conditioning", conditioning, 1)
+    require_number("dataset.imbalance", imbalance, 1)
+    require_number("dataset.signal", signal, 0)
+    require_number("dataset.outliers", outliers, 0, 0.5)
     cells = rows * columns * (1 if density == 1 else 3 * density) + (3 * rows + columns) * classes
     require_memory(f"A synthetic set of {rows:,} × {columns:,}", 8 * cells + BYTES_PER_FEATURE * columns)
 
-    rng = np.random.default_rng(int(require_number("seed", seed, 0, whole=True)))
+    rng = np.random.default_rng(require_number("dataset.seed", seed, 0, whole=True))
     X = _gaussian(rng, rows, columns, density)
     truth = rng.standard_normal((columns, classes))
     truth -= truth.mean(axis=1, keepdims=True)

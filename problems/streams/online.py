@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,9 @@ import numpy as np
 from problems.arrays import Floats
 from problems.block import Block
 from problems.errors import InputError
+from problems.limits import require_number
 from problems.streams.chunk import Census, Chunk, checked
 from problems.streams.chunked import ChunkedProblem
-
-
-def require_row_count(name: str, rows: Any) -> None:
-    if not (isinstance(rows, Real) and 1 <= float(rows) < math.inf):
-        raise InputError(f"{name} is the row count behind C, so it must be at least 1; got {rows!r}.")
 
 
 class OnlineProblem(ChunkedProblem):
@@ -38,7 +33,7 @@ class OnlineProblem(ChunkedProblem):
         sparse: bool = False,
         **settings: Any,
     ) -> None:
-        require_row_count("rows", rows)
+        require_number("rows", rows, 1)
         if isinstance(settings.get("class_weight"), str):
             raise InputError("Rows that are read once cannot be balanced; give each class's weight.")
         totals = dict.fromkeys(np.asarray(classes).tolist(), rows / len(classes))

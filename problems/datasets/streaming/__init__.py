@@ -3,10 +3,10 @@
 from typing import Any
 
 from problems.datasets.files import existing_file
-from problems.datasets.limits import require_number
 from problems.datasets.named import NAMED, find_named
 from problems.datasets.streaming.dataset import ChunkedDataset
 from problems.errors import InputError
+from problems.limits import require_number
 
 
 def load_stream(
@@ -32,7 +32,7 @@ def load_stream(
             "A stream has no test rows; the progressive loss of sgd and minibatch stands in for them."
         )
     if chunk_rows is not None:
-        chunk_rows = int(require_number("chunk_rows", chunk_rows, 1, whole=True))
+        chunk_rows = require_number("dataset.chunk_rows", chunk_rows, 1, whole=True)
     if str(path) == "-":
         return stream_standard_input(features, classes, scale, chunk_rows, rows, columns, **options)
     if rows is not None or columns is not None:

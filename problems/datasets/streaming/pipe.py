@@ -15,12 +15,12 @@ from problems.datasets.cells import cell_error, level_key, parse_number
 from problems.datasets.dataset import default_names
 from problems.datasets.delimited import find_dialect
 from problems.datasets.libsvm import is_libsvm, rebase, refuse_table_options
-from problems.datasets.limits import BYTES_PER_FEATURE, require_memory, require_number
 from problems.datasets.streaming.dataset import ChunkedDataset
 from problems.datasets.streaming.readers import delimited_chunks, libsvm_chunks
-from problems.datasets.streaming.tables import Part, TypedRows
+from problems.datasets.streaming.statistics import Part, TypedRows
 from problems.datasets.table import Hints
 from problems.errors import InputError
+from problems.limits import BYTES_PER_FEATURE, require_memory, require_number
 from problems.streams import OnlineProblem
 
 CHUNK_ROWS = 1000
@@ -45,7 +45,7 @@ def stream_standard_input(
             "Standard input is read once, so declare dataset.classes, dataset.rows (the row count behind C), "
             "optimizer.step_size and, for LIBSVM, dataset.columns."
         )
-    require_number("rows", rows, 2, whole=True)
+    require_number("dataset.rows", rows, 2, whole=True)
     hints, labels, chunk_rows = Hints(**known), _declared(classes), chunk_rows or CHUNK_ROWS
     try:
         text = io.TextIOWrapper(sys.stdin.buffer, hints.encoding or "utf-8-sig", "replace")
@@ -57,7 +57,7 @@ def stream_standard_input(
         raise InputError("Standard input is empty.")
     if sparse := is_libsvm(head):
         refuse_table_options(_SOURCE, known | {"weight": weight, "features": features})
-        columns = int(require_number("columns", columns, 1, whole=True))
+        columns = require_number("dataset.columns", columns, 1, whole=True)
         require_memory(f"{columns:,} columns", BYTES_PER_FEATURE * columns)
         parts = _libsvm(libsvm_chunks(chain(lines, text), _SOURCE, head, chunk_rows), columns)
         names, form = default_names(columns), "LIBSVM"

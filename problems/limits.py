@@ -15,10 +15,13 @@ def require_memory(what: str, needed_bytes: float) -> None:
         raise InputError(f"{shortfall}.")
 
 
-def require_number(key: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> float:
-    is_number = isinstance(value, Real) and math.isfinite(value)
-    if not is_number or not low <= value <= high or (whole and value % 1):
+def require_number(
+    name: str, value: Any, low: float, high: float = math.inf, whole: bool = False, finite: bool = True
+) -> Any:
+    """The value as a float or, if it must be `whole`, as an int."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high) or (finite and value == math.inf) or (whole and value % 1):
         kind = "a whole number" if whole else "a number"
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise InputError(f"dataset.{key} must be {kind} {span}; got {value!r}.")
-    return value
+        raise InputError(f"{name} must be {kind} {span}; got {value!r}.")
+    return int(value) if whole else float(value)
