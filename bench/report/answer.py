@@ -120,7 +120,11 @@ def _margin(ranking: pd.DataFrame, first: str, second: str) -> str:
 def certainty(results: Results, ranking: pd.DataFrame) -> str:
     counts = ranking.repeats[ranking.reached > 0] if ranking.reached.any() else ranking.repeats
     repeats = int(counts.min())
-    tuned = "Settings were tuned." if len(results.trials) else "Settings were not tuned."
+    tuned = "Settings were not tuned."
+    if len(results.trials):
+        untuned = ranking.label[~ranking.label.isin(results.trials.label)].unique()
+        exceptions = f", except for {in_words(untuned)} (no search ranges)" if len(untuned) else ""
+        tuned = f"Settings were tuned{exceptions}."
     if repeats == 1:
         return f"With one repeat the noise is unknown, so small differences may be chance. {tuned}"
     count = f"at least {repeats}" if counts.max() > repeats else repeats

@@ -71,3 +71,8 @@ def test_a_users_files_do_not_hide_ours_and_little_is_imported(spawn, user_folde
     assert process.returncode == 0
     assert "numba" in loaded
     assert not {"sklearn", "matplotlib"} & set(loaded)
+
+
+def test_the_ranking_says_who_was_not_tuned(cli, capsys):
+    assert cli("optimizer=mine.Plain,mine.fit tune=true tuning.trials=2 stop.max_iter=3") == 0
+    assert "Settings were tuned, except for fit (no search ranges)." in capsys.readouterr().out
