@@ -82,7 +82,7 @@ def dispatch(options: argparse.Namespace, command: str) -> int:
     from bench.config import configure
 
     catalogue = Catalogue(options.config_dir, options.config_name)
-    if options.overrides == ["list"]:
+    if options.overrides[:1] == ["list"]:
         print(catalogue.listing())
         return 0
     configs = configure(options.overrides, catalogue)

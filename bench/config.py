@@ -183,6 +183,8 @@ def unknown_key(key: str, configs: list[Config]) -> InputError:
     hint = nearest(key, [name for name in known if name.startswith(f"{section}.")])
     if key == "dataset.path":
         hint = " To read a file, add dataset=file."
+    if section == "optimizer" and not hint:
+        hint = " A class's settings are its annotated attributes, such as `rate: float = 1.0`."
     return InputError(f"There is no key {key} for {section}={','.join(sorted(map(str, names)))}.{hint}")
 
 
