@@ -20,7 +20,7 @@ from problems import InputError
 RAW, Y = load_iris(return_X_y=True)
 X = scale(RAW)
 HARD = Y == 1  # versicolor against the rest is not separable
-quietly = pytest.mark.filterwarnings("error")
+quietly = pytest.mark.filterwarnings("error", "ignore:.*deprecated:FutureWarning:sklearn.linear_model")
 
 
 @parametrize_with_checks([LogisticRegression()])
