@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -95,11 +96,17 @@ def spawn():
     """Start Python in its own process, which is ended with the test."""
     processes = []
 
+    def heed_ctrl_c():  # a suite that a script starts in the background inherits SIG_IGN
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     def start(*arguments):
         environment = os.environ | {"PYTHONPATH": str(ROOT)}
         command = [sys.executable, *arguments]
-        processes.append(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True))
-        return processes[-1]
+        process = subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+        )
+        processes.append(process)
+        return process
 
     yield start
     for process in processes:
