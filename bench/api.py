@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,7 +13,6 @@ from bench.config import assign, flatten
 from bench.entrant import Entrant, build, declared_ranges, default_settings
 from bench.overrides import nearest
 from bench.plan import arrange, first_run
-from bench.provenance import digest
 from bench.results import Results, merge
 from bench.store import Folder, Store, read_folder
 from bench.sweep import execute
@@ -20,7 +20,7 @@ from optimizers import Optimizer
 from problems import InputError, LogisticProblem
 from problems.datasets import Dataset
 from problems.datasets.dataset import default_names
-from problems.datasets.streaming import ChunkedDataset
+from problems.datasets.streaming.dataset import ChunkedDataset, chunk_checksum
 from problems.streams import ChunkedProblem
 
 
@@ -94,8 +94,7 @@ def labels_of(given: Any, kind: str) -> list[tuple[str | None, Any]]:
 def case_of(name: str, problem: Any) -> Case:
     if isinstance(problem, ChunkedProblem):
         features = problem.feature_names or default_names(problem.n_features)
-        census = problem.census
-        checksum = digest(census.n_rows, census.magnitudes.tobytes(), repr(census.class_totals))
+        checksum = uuid.uuid4().hex if problem.read_once else f"{problem.sum_chunks(chunk_checksum):x}"
         chunked = ChunkedDataset(name, type(problem), features, [], checksum)
         return case_for(chunked, problem, flatten({"problem": problem.settings}))
     if not isinstance(problem, LogisticProblem):

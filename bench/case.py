@@ -1,7 +1,6 @@
 """A problem as it enters a sweep: its data, its optimum, and how a point on it is scored."""
 
 import math
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,12 +9,11 @@ import numpy as np
 
 from bench.provenance import digest, slug
 from bench.reference import Optimum, find_optimum
+from bench.scores import accuracy_and_log_loss, confusion_matrix
 from bench.store import Arrays
 from optimizers.driver import Snapshot
-from problems import InputError, LinearModel, LogisticProblem
-from problems.datasets import Dataset, load_dataset
-from problems.datasets.streaming import ChunkedDataset
-from problems.datasets.streaming.spark import load_on_spark
+from problems import LinearModel, LogisticProblem
+from problems.datasets import Dataset
 
 PLOTTED_POINTS = 2000
 
@@ -115,53 +113,3 @@ class Case:
             "initial": optimum.initial,
             "condition": problem.condition_number(optimum.w),
         }
-
-
-def accuracy_and_log_loss(model: LinearModel, X: Any, truth: np.ndarray) -> tuple[float, float]:
-    if len(model.classes) == 2 and model.loss == "logistic":  # NumPy is slow along rows of two
-        scores = model.decision_function(X)
-        predicted, of_truth = scores > 0, 1 / (1 + np.exp(scores * (1.0 - 2.0 * truth)))
-    else:
-        probabilities = model.predict_proba(X)
-        predicted, of_truth = probabilities.argmax(axis=1), probabilities[np.arange(len(truth)), truth]
-    log_loss = -np.log(np.maximum(of_truth, sys.float_info.epsilon)).sum()
-    return np.count_nonzero(predicted == truth) / len(truth), log_loss / len(truth)
-
-
-def confusion_matrix(model: LinearModel, X: Any, truth: np.ndarray) -> np.ndarray:
-    count, predicted = len(model.classes), np.searchsorted(model.classes, model.predict(X))
-    return np.bincount(truth * count + predicted, minlength=count**2).reshape(count, count)
-
-
-def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, Any]:
-    """`loaded` keeps the data sets, so that a sweep over C reads and holds each of them once."""
-    settings = dict(config["problem"])
-    # An unpenalised intercept stands in for each category's first level.
-    is_redundant = settings["penalty"] in ("none", None) and settings["fit_intercept"]
-    source = config["dataset"] | ({"drop_first": True} if is_redundant else {})
-    try:
-        if repr(source) not in loaded:
-            master = config["spark"]["master"]
-            loaded[repr(source)] = load_on_spark(master, **source) if master else load_dataset(**source)
-        data = loaded[repr(source)]
-        if isinstance(data, ChunkedDataset):
-            return data, data.problem(**settings)
-        if data.y.dtype.kind == "U" and not source.get("classes"):  # in a subset, positions are ambiguous
-            settings |= classes_by_name(settings, data.y)
-        return data, LogisticProblem(data.X, data.y, sample_weight=data.weights, **settings)
-    except TypeError as error:
-        raise InputError(f"A dataset or problem setting has the wrong type: {error}") from error
-
-
-def classes_by_name(settings: dict[str, Any], y: np.ndarray) -> dict[str, Any]:
-    """As in `dataset.classes`, a text label may be given by its position: 0, 1 and 2 for iris."""
-
-    def name(label: Any) -> Any:
-        labels = np.unique(y).tolist() if str(label).isdecimal() else []
-        is_position = labels and str(label) not in labels and int(label) < len(labels)
-        return labels[int(label)] if is_position else label
-
-    named = {"reference_class": name(settings["reference_class"])}
-    if isinstance(weights := settings["class_weight"], dict):
-        named["class_weight"] = {name(label): weight for label, weight in weights.items()}
-    return named

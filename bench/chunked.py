@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.case import Case, accuracy_and_log_loss, confusion_matrix
+from bench.case import Case
 from bench.reference import Optimum
+from bench.scores import accuracy_and_log_loss, confusion_matrix
 from bench.store import Arrays
 from optimizers.driver import Snapshot
 from problems import LinearModel

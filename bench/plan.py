@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from bench.case import Case, build_problem
+from bench.case import Case
 from bench.catalogue import Config
 from bench.chunked import ChunkedCase, case_for
 from bench.config import WHOLE_SWEEP_KEYS, flatten, require_few_runs
 from bench.entrant import Entrant
 from bench.labels import Settings, describe, differences, distinct
+from bench.loading import build_problem
 from bench.provenance import digest, slug, to_json
 from problems import InputError
 from problems.datasets import Dataset
@@ -131,7 +132,7 @@ def arrange(firsts: Sequence[Run], configs: Sequence[Config], command: str) -> S
     config = configs[0] | {"workers": require_number("workers", configs[0]["workers"], 0, whole=True)}
     repeats = [require_number("repeats", each["repeats"], 1, whole=True) for each in configs]
     for name in config["figures"] or []:
-        from bench.report.pictures import WORKED
+        from bench.report.worked import WORKED
 
         require_choice("figures", name, WORKED)
     if config["cluster"] and any(isinstance(run.case, ChunkedCase) for run in firsts):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,15 @@ from bench.results import Results
 from problems.errors import require_choice
 
 MOST_CURVES = 24  # in one figure, best first
+MOST_FAMILIES = 6  # figures against one swept setting
 MOST_CURVES_IN_ALL = 200  # over the problems shown, which keeps the page to a few megabytes
+
+
+class Picture(NamedTuple):
+    kind: str
+    problem: str  # or a family of problems; empty when it spans them all
+    figure: Figure
+    caption: str = ""
 
 
 class Gallery:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.report.style import DASHES, GREY, INK, Style, canvas, house_style, logarithmic, neutral_styles
+from bench.report.tables import reference_class
 from problems import LinearModel, LogisticProblem
 
 Stored = Mapping[str, np.ndarray]
@@ -20,16 +21,9 @@ LOSSES = ("logistic", "probit", "squared", "sigmoid_squared")  # in the order of
 
 def _model(problem: Mapping[str, Any], stored: Stored) -> LinearModel:
     """The stored model, predicting class indices."""
-    settings, classes = problem["settings"], [str(name) for name in problem["classes"]]
-    reference = str(settings.get("reference_class"))
-    return LinearModel(
-        stored["coef"],
-        stored["intercept"],
-        np.arange(len(classes)),
-        settings["loss"],
-        settings["multi_class"],
-        classes.index(reference) if reference in classes else 0,
-    )
+    settings, classes = problem["settings"], np.arange(len(problem["classes"]))
+    form = settings["loss"], settings["multi_class"], reference_class(problem)
+    return LinearModel(stored["coef"], stored["intercept"], classes, *form)
 
 
 def _span(values: np.ndarray, count: int) -> np.ndarray:
@@ -85,6 +79,7 @@ def boundaries(
     figure, axes, _ = _points(name, problem, stored, legend)
     for label, model in models.items():
         (a, b), c = model["coef"][0], model["intercept"][0]
+        c -= 0.5 * (problem["settings"]["loss"] == "squared")  # which fits 0 and 1, so it decides at ½
         if norm := a * a + b * b:
             foot = -c * np.array([a, b]) / norm
             axes.axline(tuple(foot), (foot[0] - b, foot[1] + a), **legend[label])

@@ -17,9 +17,10 @@ from matplotlib.figure import Figure
 
 from bench import analysis
 from bench.report import answer, tables
-from bench.report.gallery import MOST_CURVES, Gallery
-from bench.report.pictures import MOST_CLASSES, VIEWS, WORKED, Picture, pictures, requested
+from bench.report.gallery import MOST_CURVES, Gallery, Picture
+from bench.report.pictures import MOST_CLASSES, VIEWS, pictures, requested
 from bench.report.style import house_style
+from bench.report.worked import WORKED
 from bench.results import Results
 
 

@@ -13,6 +13,7 @@ from rich import filesize
 
 from bench import analysis
 from bench.report.markup import Cell, Table
+from problems.inputs import index_of_class
 
 MEASURE_NAMES = {"seconds": "time", "passes": "passes", "iterations": "iterations"}
 MOST_COEFFICIENTS = 40
@@ -171,9 +172,20 @@ def confusion_table(confusion: np.ndarray, classes: list[Any], rows: str) -> Tab
     )
 
 
-def output_names(classes: list[Any], outputs: int) -> list[str]:
-    """The class that each row of coefficients speaks for; a binary model's one row is for the last."""
-    return [str(name) for name in classes[-outputs:]]
+def reference_class(problem: Mapping[str, Any]) -> int:
+    """The index of the class that has no coefficients, in the forms that have one."""
+    settings = problem["settings"]
+    if settings["multi_class"] != "reference" or settings.get("reference_class") is None:
+        return 0
+    return index_of_class("reference_class", settings["reference_class"], np.array(problem["classes"]))
+
+
+def output_names(problem: Mapping[str, Any], outputs: int) -> list[str]:
+    """The class that each row of coefficients speaks for."""
+    names = [str(name) for name in problem["classes"]]
+    if outputs < len(names):
+        del names[reference_class(problem)]
+    return names
 
 
 def coefficient_table(model: Mapping[str, np.ndarray], problem: Mapping[str, Any]) -> Table:
@@ -184,6 +196,6 @@ def coefficient_table(model: Mapping[str, np.ndarray], problem: Mapping[str, Any
     values = np.vstack([model["intercept"], coef[:, shown].T])
     return Table(
         f"{which} coefficients, in the data's own units.",
-        ["feature", *output_names(problem["classes"], len(coef))],
+        ["feature", *output_names(problem, len(coef))],
         [[name, *cells(row, ".5g")] for name, row in zip(names, values, strict=True)],
     )

@@ -33,13 +33,7 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         """SHA-256 of the arrays as the optimizers see them, so it covers the split and the scaling."""
-        digest = hashlib.sha256()
-        for item in (self.X, self.y, self.weights, self.X_test, self.y_test):
-            for part in _arrays_of(item):
-                array = np.ascontiguousarray(part.astype(str) if part.dtype == object else part)
-                digest.update(f"{array.dtype}{array.shape}".encode())
-                digest.update(array.view(np.uint8).data)
-        return digest.hexdigest()
+        return checksum_of(self.X, self.y, self.weights, self.X_test, self.y_test)
 
     def original_units(self, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model that gives the same scores on unscaled rows."""
@@ -50,6 +44,17 @@ class Dataset:
 
     def unscaled(self, X: Any) -> Any:
         return X if self.scaling is None else self.scaling.undo(X)
+
+
+def checksum_of(*items: Any) -> str:
+    """SHA-256 of arrays and sparse matrices."""
+    digest = hashlib.sha256()
+    for item in items:
+        for part in _arrays_of(item):
+            array = np.ascontiguousarray(part.astype(str) if part.dtype == object else part)
+            digest.update(f"{array.dtype}{array.shape}".encode())
+            digest.update(array.view(np.uint8).data)
+    return digest.hexdigest()
 
 
 def _arrays_of(item: Any) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 
 import bench
 from bench.cli import main
-from problems import LogisticProblem
+from problems import InputError, LogisticProblem
 from problems.streams import StreamedProblem
 
 X, y = make_classification(250, 5, random_state=0)
@@ -85,3 +85,11 @@ def test_bench_run_takes_a_streamed_problem():
     runs = bench.run(problems, "newton", repeats=1).runs
     assert runs.status.tolist() == ["converged"] * 2
     assert runs.objective[0] == pytest.approx(runs.objective[1], rel=1e-12)
+
+
+def test_a_stream_with_other_labels_does_not_resume_the_folder(tmp_path):
+    settings = {"repeats": 1, "out": tmp_path / "out", "report": False}
+    for _ in range(2):
+        bench.run(StreamedProblem([(X, y)]), "newton", **settings)
+    with pytest.raises(InputError, match="other data"):
+        bench.run(StreamedProblem([(X, y[::-1])]), "newton", **settings)

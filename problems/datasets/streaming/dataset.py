@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from problems.datasets.dataset import Dataset
+from problems.datasets.dataset import Dataset, checksum_of
 from problems.datasets.scaling import Scaling
-from problems.streams import ChunkedProblem
+from problems.streams import Chunk, ChunkedProblem
 
 
 class ChunkedDataset(Dataset):
@@ -23,3 +23,8 @@ class ChunkedDataset(Dataset):
         X, y = np.empty((0, len(features))), np.empty(0)
         super().__init__(name, X, y, features=features, notes=notes, scaling=scaling)
         self.problem, self.checksum = problem, checksum
+
+
+def chunk_checksum(chunk: Chunk) -> int:
+    """A number, so that the chunks' add up to the same in any order."""
+    return int(checksum_of(chunk.rows.array(), chunk.classes, chunk.labels, chunk.weights), 16)

@@ -1,6 +1,5 @@
 """Data sets on Spark: a folder of Parquet files that the executors read, or any other, sent to them."""
 
-import hashlib
 import os
 from functools import partial
 from pathlib import PurePosixPath
@@ -9,7 +8,7 @@ from typing import Any
 from problems.datasets.dataset import Dataset, default_names
 from problems.datasets.load import load_dataset
 from problems.datasets.scaling import SCALES, Scaling, Spread
-from problems.datasets.streaming.dataset import ChunkedDataset
+from problems.datasets.streaming.dataset import ChunkedDataset, chunk_checksum
 from problems.errors import InputError, require_choice
 from problems.matrices import as_rows
 from problems.spark import SparkProblem, session
@@ -44,9 +43,8 @@ def _sent(data: Dataset, spark: Any) -> ChunkedDataset:
 
 
 def _read(path: str, features: Any, target: Any, weight: Any, scale: str) -> ChunkedDataset:
-    frame = read_parquet(path)
-    raw, names = from_frame(frame, features, "label" if target is None else target, weight)
-    spread = tree_sum(raw(lambda chunk: Spread.of(chunk.rows.array())))
+    raw, names = from_frame(read_parquet(path), features, "label" if target is None else target, weight)
+    spread, checksum = tree_sum(raw(lambda chunk: (Spread.of(chunk.rows.array()), chunk_checksum(chunk))))
     names = names or default_names(len(spread.mean))
     notes = [f"Spark read {path} as Parquet: {spread.rows:,} rows, {len(names):,} features."]
     scaling, source = None, raw
@@ -54,10 +52,8 @@ def _read(path: str, features: Any, target: Any, weight: Any, scale: str) -> Chu
         scaling = spread.scaling(scale)
         source = lambda function: raw(lambda chunk: function(_scaled(chunk, scaling)))  # noqa: E731
         notes.append(f"Scaled the features ({scale}).")
-    summary = repr(sorted(frame.inputFiles())).encode() + spread.low.tobytes() + spread.high.tobytes()
-    checksum = hashlib.sha256(summary + str(spread.rows).encode()).hexdigest()
     problem = partial(SparkProblem, Cache(source))
-    return ChunkedDataset(PurePosixPath(path).stem, problem, names, notes, checksum, scaling)
+    return ChunkedDataset(PurePosixPath(path).stem, problem, names, notes, f"{checksum:x}", scaling)
 
 
 def _scaled(chunk: Chunk, scaling: Scaling) -> Chunk:

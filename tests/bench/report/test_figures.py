@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench.report import comparison, write_report
+from bench.report import comparison, models, write_report
 from bench.report.style import BUILT_IN, styles
+from bench.report.tables import coefficient_table
 from problems import InputError
 
 AWKWARD = ["=1+1", "<script>", "$x_1$", "_x", "../x", "数据", r"$\nonsense$"]
@@ -83,3 +84,28 @@ def test_sensitivity_shows_trials_the_winner_and_the_misses():
     assert winner.get_xydata().tolist() == [[10, 20]]
     assert misses.get_xdata().tolist() == [100]
     assert misses.get_ydata()[0] > 500
+
+
+@pytest.mark.parametrize(
+    ("classes", "form", "reference", "named"),
+    [
+        ("abc", "reference", "c", "ab"),
+        ("abc", "reference", None, "bc"),
+        ("abc", "multinomial", "c", "abc"),
+        ("ab", "reference", "b", "a"),
+        ("ab", "multinomial", "b", "b"),
+    ],
+)
+def test_coefficients_stand_under_their_own_class(classes, form, reference, named):
+    settings = {"multi_class": form, "reference_class": reference}
+    problem = {"classes": list(classes), "features": ["x"], "settings": settings}
+    model = {"coef": np.ones((len(named), 1)), "intercept": np.ones(len(named))}
+    assert coefficient_table(model, problem).header == ["feature", *named]
+
+
+def test_the_boundary_of_least_squares_is_where_it_predicts_a_half(made):
+    results = made({"p": {"gd": [1.0]}})
+    problem = results.problems["p"] | {"settings": {"loss": "squared"}}
+    stored = results.arrays["problems/key-p"]
+    line = models.boundaries("p", problem, stored, {}, {}).axes[0].lines[-1]
+    assert stored["coef"] @ line.get_xy1() + stored["intercept"] == pytest.approx(0.5)

@@ -1,0 +1,44 @@
+"""From a configuration's `dataset` and `problem` keys to the data and the problem."""
+
+from typing import Any
+
+import numpy as np
+
+from problems import InputError, LogisticProblem
+from problems.datasets import Dataset, load_dataset
+from problems.datasets.streaming import ChunkedDataset
+from problems.datasets.streaming.spark import load_on_spark
+
+
+def build_problem(config: dict[str, Any], loaded: dict[str, Dataset]) -> tuple[Dataset, Any]:
+    """`loaded` keeps the data sets, so that a sweep over C reads and holds each of them once."""
+    settings = dict(config["problem"])
+    # An unpenalised intercept stands in for each category's first level.
+    is_redundant = settings["penalty"] in ("none", None) and settings["fit_intercept"]
+    source = config["dataset"] | ({"drop_first": True} if is_redundant else {})
+    try:
+        if repr(source) not in loaded:
+            master = config["spark"]["master"]
+            loaded[repr(source)] = load_on_spark(master, **source) if master else load_dataset(**source)
+        data = loaded[repr(source)]
+        if isinstance(data, ChunkedDataset):
+            return data, data.problem(**settings)
+        if data.y.dtype.kind == "U" and not source.get("classes"):  # in a subset, positions are ambiguous
+            settings |= classes_by_name(settings, data.y)
+        return data, LogisticProblem(data.X, data.y, sample_weight=data.weights, **settings)
+    except TypeError as error:
+        raise InputError(f"A dataset or problem setting has the wrong type: {error}") from error
+
+
+def classes_by_name(settings: dict[str, Any], y: np.ndarray) -> dict[str, Any]:
+    """As in `dataset.classes`, a text label may be given by its position: 0, 1 and 2 for iris."""
+
+    def name(label: Any) -> Any:
+        labels = np.unique(y).tolist() if str(label).isdecimal() else []
+        is_position = labels and str(label) not in labels and int(label) < len(labels)
+        return labels[int(label)] if is_position else label
+
+    named = {"reference_class": name(settings["reference_class"])}
+    if isinstance(weights := settings["class_weight"], dict):
+        named["class_weight"] = {name(label): weight for label, weight in weights.items()}
+    return named
