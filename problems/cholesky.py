@@ -7,28 +7,29 @@ from problems.arrays import Floats
 
 
 class DampedCholesky:
-    """Factors H + damping·diag(H), with the least damping from the given one upwards that succeeds.
+    """Factors H + damping·diag(H) + floor, with the least damping from the given one upwards that succeeds.
 
     The damping is relative to the diagonal, so the features' units do not matter. H is overwritten.
     """
 
-    def __init__(self, hessian: Floats, damping: float | None = None) -> None:
+    def __init__(self, hessian: Floats, damping: float | None = None, floor: Floats | float = 0.0) -> None:
         diagonal = np.abs(hessian.diagonal())
         self.scale = (diagonal > 0) / np.sqrt(np.maximum(diagonal, 1e-300))
         hessian *= self.scale
         hessian *= self.scale[:, None]
         signs = np.where(hessian.diagonal() < 0, -1.0, 1.0)
-        self.damping = damping or 1e-15 * (10 + len(hessian))
+        damping = damping or 1e-15 * (10 + len(hessian))
         while True:
+            self.damping = damping + floor * self.scale**2
             hessian.flat[:: len(hessian) + 1] = signs + self.damping
             self.factor, failed = dpotrf(hessian.T, lower=True, clean=False)
-            if not failed or self.damping > 1e30:
+            if not failed or damping > 1e30:
                 break
-            self.damping *= 10
+            damping *= 10
 
     @property
     def is_singular(self) -> bool:
-        return bool(self.factor.diagonal().min() ** 2 < 1e4 * self.damping)
+        return bool((self.factor.diagonal() ** 2 < 1e4 * self.damping).any())
 
     def solve(self, vector: Floats) -> Floats:
         half = dtrtrs(self.factor, vector * self.scale, lower=True)[0]

@@ -10,6 +10,7 @@ from problems.cholesky import DampedCholesky
 from problems.problem import Problem
 
 _FLOAT32_DAMPING = 1e-6
+_OFFSET_DAMPING = 1e-20  # keeps steps from chasing the rounding of a column that is mostly offset
 
 
 class NewtonSystem:
@@ -34,7 +35,9 @@ class NewtonSystem:
                 hessian, np.append(np.full(len(features), np.inf), 0)
             )  # L1 does mind a shift
             hessian = hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
-        self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None)
+        offsets = np.append(self.frame.centre * self.frame.scale, 0).repeat(problem.n_outputs)
+        floor = _OFFSET_DAMPING * offsets[slice(problem.size) if free is None else free] ** 2
+        self.cholesky = DampedCholesky(hessian, _FLOAT32_DAMPING if dtype == np.float32 else None, floor)
 
     def _stiffen_shifts(self, hessian: Floats, ridge: Floats) -> None:
         """Softmax is flat along a shift of all classes, where a solve would drift unless L2 stops it."""

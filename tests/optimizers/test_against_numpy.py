@@ -127,12 +127,14 @@ def test_coordinate_descent(plain):
 def test_dual_descent_follows_exact_row_minimisation(make_data, classes):
     X, y = make_data(N, 9, classes)
     p = Plain(LogisticProblem(X, y, C=0.1, fit_intercept=False), X, y)
+
+    def residual(dual, scores, pull, target):
+        return p.link(scores - pull * dual) - target - dual
+
     rng, duals, w = np.random.default_rng(SEED), np.zeros(p.Y.shape), p.w[:-1]
     for i in np.concatenate([draw("shuffle", N, rng) for _ in range(EPOCHS)]):
         w += 0.1 * np.outer(X[i], duals[i])
-        duals[i] = fsolve(
-            lambda a, i=i, w=w: p.link(X[i] @ (w - 0.1 * np.outer(X[i], a))) - p.Y[i] - a, duals[i]
-        )
+        duals[i] = fsolve(residual, duals[i], (X[i] @ w, 0.1 * X[i] @ X[i], p.Y[i]))
         w -= 0.1 * np.outer(X[i], duals[i])
     np.testing.assert_allclose(solve(p.problem, DualCD(forcing=0), 0, EPOCHS, SEED).w, w.ravel(), atol=1e-9)
 

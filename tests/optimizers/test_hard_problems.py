@@ -111,7 +111,8 @@ def test_certificates_bound_the_true_gap(make_data, penalty, classes, loss, seed
     bounds = plain_gap(problem, point), newton_gap(problem, point), newton_gap(problem, point, 3)
     assert min(bounds) >= point.value - problem.value(best) - 1e-15
     if power < -4 and not problem.penalty.l1:
-        assert bounds[1] <= 2.1 * (point.value - problem.value(best))
+        # The decrement is twice the gap; softmax adds the penalty on a shift of all classes once more.
+        assert bounds[1] <= (2.1 if classes == 2 else 3.1) * (point.value - problem.value(best))
 
 
 def is_separated(X, y):
