@@ -38,6 +38,10 @@ class Case:
     def optimum(self) -> Optimum:
         return find_optimum(self.problem)
 
+    @property
+    def least_objective(self) -> float:
+        return math.nan if self.optimum.kind == "none" else self.optimum.value
+
     @cached_property
     def splits(self) -> list[tuple[Any, np.ndarray]]:
         """Rows and class indices: for training, then for testing if there are any."""
@@ -105,7 +109,7 @@ class Case:
             "settings": problem.settings,
             "notes": self.dataset.notes,
             "checksum": self.dataset.checksum,
-            "optimum": optimum.value if optimum.kind != "none" else np.nan,
+            "optimum": self.least_objective,
             "optimum_kind": optimum.kind,
             "optimum_reason": optimum.reason,
             "read_once": problem.read_once,

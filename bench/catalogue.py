@@ -58,6 +58,10 @@ class Catalogue:
 
         return {group: in_group(group) for group in GROUPS}
 
+    @property
+    def names(self) -> dict[str, list[str]]:
+        return {group: list(files) for group, files in self.files.items()}
+
     def require(self, group: str, name: object) -> None:
         if name not in list(self.files[group]):
             hint = nearest(str(name), self.files[group])

@@ -28,7 +28,7 @@ Grid = dict[str, Choices]
 
 def configure(overrides: Sequence[str], catalogue: Catalogue | None = None) -> list[Config]:
     catalogue = catalogue or Catalogue()
-    names = {group: list(files) for group, files in catalogue.files.items()}
+    names = catalogue.names
     typed = parse(overrides, names)
     for key, choices in typed.items():
         if key.partition(".")[0] in WHOLE_SWEEP_KEYS and len(choices.values) > 1:

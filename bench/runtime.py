@@ -27,6 +27,13 @@ def thread_pools(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def between_runs() -> Iterator[None]:
+    """One thread gives the same optimum, to the last bit, every time. Each run then pins its own count."""
+    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+        yield
+
+
 class Watchdog(event.Listener):
     """Counts compilations and, if lethal, has the kernel end this process when a run goes silent.
 

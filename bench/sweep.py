@@ -5,14 +5,12 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
-from numba.core import event
-
 from bench import provenance, workers
 from bench.config import configure
 from bench.plan import Run, Sweep, plan
 from bench.progress import tracked
 from bench.results import Results
-from bench.runtime import CompileNotice, pinned_threads
+from bench.runtime import between_runs
 from bench.store import FORMAT, Record, Store
 from bench.tuning import plan_searches, tune
 
@@ -40,8 +38,7 @@ def execute(sweep: Sweep, store: Store) -> Results:
                     store.add(record)
         return [store.records[run.id] for run in runs]
 
-    # One thread gives the same optimum, to the last bit, on every resume. Each run then pins its own count.
-    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+    with between_runs():
         for case in tracked(sweep.cases, "Optima", len(sweep.cases)):
             manifest["problems"][case.label] = case.description()
             store.add_arrays(f"problems/{case.key}", case.arrays())

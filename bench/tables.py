@@ -15,6 +15,8 @@ CURVE_COLUMNS = (
     *("accuracy", "log_loss", "test_accuracy", "test_log_loss", "nonzeros"),
     *("progressive_loss", "rounds"),
 )
+ITERATION, PASSES, OBJECTIVE = map(CURVE_COLUMNS.index, ("iteration", "passes", "objective"))
+REACHED, BROKEN = ("converged", "threshold"), ("failed", "diverged")  # statuses
 CURVE_KEYS = ["run_id", "dataset", "optimizer", "seed"]
 ALWAYS_TEXT = (
     "run_id",

@@ -14,7 +14,7 @@ from bench.plan import Run
 from bench.provenance import to_json
 from bench.runtime import Watchdog, pinned_threads
 from bench.store import Record
-from bench.tables import CURVE_COLUMNS
+from bench.tables import CURVE_COLUMNS, PASSES
 from optimizers.driver import Outcome, Snapshot, drive
 from problems import InputError
 
@@ -126,20 +126,12 @@ class Tracer:
 
     def peak_bytes(self, run: Run, iterations: int) -> int:
         """Replay the run with no scoring, since tracing allocations slows it down."""
+        limits = iterations, run.stop.max_seconds
         problem, optimizer = run.case.problem, run.entrant.optimizer
         with pinned_threads(run.threads):
             tracemalloc.start()
             try:
-                feed = self.watchdog.feed
-                drive(
-                    problem,
-                    optimizer,
-                    lambda _: feed(),
-                    start(run),
-                    run.seed,
-                    iterations,
-                    run.stop.max_seconds,
-                )
+                drive(problem, optimizer, lambda _: self.watchdog.feed(), start(run), run.seed, *limits)
                 return tracemalloc.get_traced_memory()[1]
             finally:
                 tracemalloc.stop()
@@ -161,7 +153,7 @@ def conclude(run: Run, points: np.ndarray, outcome: Outcome, judge: Judge) -> Re
         print(f"{run.label} failed on {run.case.label}:", file=sys.stderr)
         traceback.print_exception(outcome.error)
     if np.isnan(outcome.passes):
-        points[:, CURVE_COLUMNS.index("passes")] = np.nan
+        points[:, PASSES] = np.nan
     record = record_from_curve(run, points, status, reason)
     record.row |= {name: getattr(outcome, name) for name in ("iterations", "passes", "seconds", "method")}
     if judge.iterates and run.trial is None:
@@ -175,7 +167,6 @@ def record_from_curve(run: Run, points: np.ndarray, status: str, reason: str) ->
     """The record that a curve alone gives, which is all that is left of a run that hung or crashed."""
     final = points[-1].tolist() if len(points) else [0, 0.0, 0.0] + [np.nan] * (len(CURVE_COLUMNS) - 3)
     last = dict(zip(CURVE_COLUMNS, final, strict=True))
-    optimum = run.case.optimum
     row = {
         "run_id": run.id,
         "dataset": run.case.dataset.name,
@@ -185,7 +176,7 @@ def record_from_curve(run: Run, points: np.ndarray, status: str, reason: str) ->
         "reason": reason,
         "iterations": int(last["iteration"]),
         **{name: last[name] for name in ("passes", "seconds", "objective")},
-        "optimum": optimum.value if optimum.kind != "none" else np.nan,
+        "optimum": run.case.least_objective,
         **{name: last[name] for name in ("suboptimality", *CURVE_COLUMNS[CURVE_COLUMNS.index("accuracy") :])},
         "problem": run.case.label,
         "label": run.label,

@@ -15,7 +15,7 @@ from bench.labels import Settings
 from bench.plan import Run
 from bench.provenance import to_json
 from bench.store import Record
-from bench.tables import CURVE_COLUMNS
+from bench.tables import BROKEN, ITERATION, OBJECTIVE, PASSES, REACHED
 from problems import InputError
 
 SPENT_AFTER_ROUND = (0.5, 0.75, 1.0)
@@ -23,8 +23,7 @@ EXTENSION = 0.5
 """How far a round reaches past an edge, as a share of the declared range."""
 
 CUT_SHORT = ("max_iter", "timeout", "no_optimum")
-UNUSABLE = ("diverged", "failed", "unsupported")
-ITERATION, PASSES, OBJECTIVE = map(CURVE_COLUMNS.index, ("iteration", "passes", "objective"))
+UNUSABLE = (*BROKEN, "unsupported")
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class Search:
 
         def score(index: int) -> tuple[float, ...]:
             curve, status = curves[index], statuses[index]
-            if status in ("converged", "threshold"):
+            if status in REACHED:
                 return 0, curve[-1, work], curve[-1, OBJECTIVE]
             if status in UNUSABLE or len(curve) < 2:
                 return (2,)

@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from bench.tables import REACHED
+
 ENTRANT = ["problem", "label"]
 MEASURES = ["seconds", "passes", "iterations"]
 ACCURACIES = (1e-2, 1e-4, 1e-6, 1e-8)
@@ -22,7 +24,7 @@ def hitting_costs(runs: pd.DataFrame, curves: pd.DataFrame, target: float | None
     runs = runs.set_index("run_id")
     wanted = runs.groupby("problem").tol.transform("max") if target is None else pd.Series(target, runs.index)
     # At a run's own tolerance only the harness's verdict counts, as it allows for the optimum's error.
-    stops = ["converged", "threshold"] if target is None else ["converged"]
+    stops = REACHED if target is None else ["converged"]
     finished = runs[(wanted == runs.tol) & runs.status.isin(stops)]
     looser = wanted.where(wanted > runs.tol).reindex(curves.run_id).to_numpy(float)
     passed = curves[curves.suboptimality.to_numpy(float) <= looser]
@@ -33,14 +35,14 @@ def hitting_costs(runs: pd.DataFrame, curves: pd.DataFrame, target: float | None
 
 
 @cache
-def interval_rule(repeats: int) -> tuple[int, float]:
+def interval_rule(repeats: int, wanted: float = 0.95) -> tuple[int, float]:
     """How many repeats to trim from each end for an interval of the median, and that interval's confidence.
 
     The sign test's interval assumes nothing of the noise and needs only the costs' order, so censored runs
-    take part. It is the narrowest with 95% confidence; under six repeats even the full range has less.
+    take part. It is the narrowest with the `wanted` confidence or, if none has it, the full range.
     """
     confidence = 1 - 2 * np.cumsum([math.comb(repeats, k) / 2**repeats for k in range(repeats)])
-    trim = max(int((confidence >= 0.95).sum()) - 1, 0)
+    trim = max(int((confidence >= wanted).sum()) - 1, 0)
     return trim, float(confidence[trim])
 
 

@@ -14,9 +14,9 @@ from bench.analysis.profiles import scored
 from bench.analysis.ranking import CONDITIONS, TIE
 from bench.report.tables import MEASURE_NAMES, amount, factor
 from bench.results import Results
+from bench.tables import BROKEN, REACHED
 
 MOST_PROBLEMS = 20  # shown one by one; past this a page is too heavy and a terminal too long
-ARRIVED, GRAVE = ("converged", "threshold"), ("failed", "diverged")
 
 
 class Answer(NamedTuple):
@@ -164,8 +164,8 @@ def warnings(results: Results, ranking: pd.DataFrame) -> list[str]:
 
 def failures(runs: pd.DataFrame) -> list[Answer]:
     """Who missed the target, and how and why, the gravest first. Those with the same story share a line."""
-    missed, totals = runs[~runs.status.isin(ARRIVED)], runs.label.value_counts()
-    missed = missed.sort_values("status", key=lambda status: ~status.isin(GRAVE), kind="stable")
+    missed, totals = runs[~runs.status.isin(REACHED)], runs.label.value_counts()
+    missed = missed.sort_values("status", key=lambda status: ~status.isin(BROKEN), kind="stable")
     stories: dict[str, list[str]] = {}
     for (label, status), part in missed.groupby(["label", "status"], sort=False):
         story = f"{status} in {len(part)} of {totals[label]} runs, on {in_words(part.problem.unique(), 3)}"

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bench.report.style import GREY, INK, Style, canvas, house_style, logarithmic, time_ticks
+from bench.tables import REACHED
 
 COST_LABELS = {"seconds": "time to the target", "passes": "passes to the target"}
 
@@ -70,7 +71,7 @@ def searched(trials: pd.DataFrame) -> pd.DataFrame:
 def sensitivity(trials: pd.DataFrame, setting: str, style: Style) -> Figure:
     """One optimizer's trials on one problem against one setting, by the score that chose the winner."""
     values = searched(trials)[setting]
-    arrived = trials.status.isin(["converged", "threshold"])
+    arrived = trials.status.isin(REACHED)
     by_passes = (arrived & (trials.passes > 0)).any()
     score = (
         trials.passes.where(arrived) if by_passes else trials.suboptimality.where(trials.suboptimality < 1)

@@ -64,9 +64,8 @@ def convergence(
         logarithmic(axes, "y")
     lowest = max(problem["floor"], ROUNDING) if y == "suboptimality" else 0
     for order, (label, band) in enumerate(bands.items()):
-        shown = (
-            band[band[x] > 0].tail(max(len(band) - 1, 1)) if wide else band
-        )  # the start is far to the left
+        # On a logarithmic axis the start is far to the left.
+        shown = band[band[x] > 0].tail(max(len(band) - 1, 1)) if wide else band
         at, (median, low, high) = shown[x].to_numpy(), shown.iloc[:, 1:].to_numpy().clip(lowest, HIGHEST).T
         series = f"series-{list(styles).index(label)}"
         marks = None if len(at) <= 12 or label in restarted else (0.02 * (order % 7), 0.14)

@@ -128,9 +128,7 @@ def _save(name: str, picture: Picture, folder: Path, formats: Sequence[str]) -> 
 def _svg(figure: Figure, name: str) -> str:
     matplotlib.rcParams["svg.hashsalt"] = name  # ids that are the same each time, and unique within the page
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # an SVG is shown in the reader's fonts, not ours
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG is shown in the reader's fonts
         figure.savefig(
             text := io.StringIO(), format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )

@@ -55,9 +55,8 @@ def _read_excel(path: Path, hints: Hints) -> Table:
         wanted = names if hints.sheet is None else [names[find("sheet", hints.sheet, names)]]
         sheets = {name: _sheet_rows(book[name]) for name in wanted}
     sizes = {name: sum(len(row) for row in rows if len(row) > 1) for name, rows in sheets.items()}
-    name = next(
-        name for name, size in sizes.items() if size >= max(sizes.values()) / 5
-    )  # skips a cover sheet
+    enough = max(sizes.values()) / 5  # more than a cover sheet has
+    name = next(name for name, size in sizes.items() if size >= enough)
     rows, width = sheets[name], max(map(len, sheets[name]), default=0)
     require_memory(f"A sheet of {len(rows):,} × {width:,} cells", 32 * len(rows) * width)
     text = io.StringIO()

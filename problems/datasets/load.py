@@ -13,7 +13,7 @@ from problems.datasets.dataset import Dataset
 from problems.datasets.files import existing_file, plain_name
 from problems.datasets.libsvm import is_libsvm_file, load_libsvm, refuse_table_options
 from problems.datasets.named import NAMED, find_named
-from problems.datasets.scaling import SCALES, fit_scaling
+from problems.datasets.scaling import SCALES, Spread
 from problems.datasets.synthetic import make_synthetic
 from problems.errors import InputError, require_choice
 from problems.limits import require_number
@@ -134,7 +134,7 @@ def _encode(data: Dataset, drop_first: bool) -> Dataset:
 def _scale(data: Dataset, scale: str) -> Dataset:
     if scale == "none":
         return data
-    scaling = fit_scaling(data.X, scale)
+    scaling = Spread.of(data.X).scaling(scale)
     unshifted = ", with no shift, to keep them sparse" if sparse.issparse(data.X) else ""
     data.notes.append(f"Scaled the features ({scale}) by the training rows{unshifted}.")
     X_test = None if data.X_test is None else scaling.apply(data.X_test)

@@ -75,10 +75,6 @@ class Spread:
         return Scaling(offset, np.where(divisor > 0, divisor, 1.0))
 
 
-def fit_scaling(X: Any, scale: str) -> Scaling:
-    return Spread.of(X).scaling(scale)
-
-
 def _moments(X: Any, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Column means and standard deviations, in units where squares neither overflow nor vanish."""
     rows, columns = X.shape

@@ -77,9 +77,8 @@ def stream_standard_input(
     first = list(islice(parts, 1))  # now, so that the parser is not imported on the clock
     parts = ((X, selection.tidy_labels(y), weights) for X, y, weights in chain(first, parts))
     problem = partial(OnlineProblem, parts, columns=len(names), classes=labels, rows=rows, sparse=sparse)
-    return ChunkedDataset(
-        "stdin", problem, names, notes, uuid.uuid4().hex
-    )  # no other input is known to match
+    checksum = uuid.uuid4().hex  # no other input is known to match
+    return ChunkedDataset("stdin", problem, names, notes, checksum)
 
 
 def _declared(classes: Any) -> np.ndarray:
