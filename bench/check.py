@@ -6,22 +6,19 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from numba.core import event
-
 from bench import contract
 from bench.catalogue import Catalogue
 from bench.config import configure
 from bench.entrant import Entrant
-from bench.plan import describe, differences
-from bench.runtime import CompileNotice, pinned_threads
+from bench.labels import describe, differences
+from bench.runtime import between_runs
 from bench.specimens import FORMS, MODELS, Specimen
 from optimizers import Optimizer
 from problems import InputError
 from problems.errors import require_choice
 
-CHECKS: dict[
-    contract.Check, tuple[str, str, str]
-] = {  # what a pass is called, what a failure is, and the remedy
+# What a pass is called, what a failure is, and the remedy.
+CHECKS: dict[contract.Check, tuple[str, str, str]] = {
     contract.converges: (
         "converges",
         "does not converge",
@@ -88,7 +85,7 @@ def main(argv: Sequence[str]) -> int:
     entrants = [Entrant.from_config(node) for node in nodes.values()]
     varying = differences([each.settings for each in entrants], "", [each.name for each in entrants])
     passed = True
-    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+    with between_runs():
         for entrant, settings in zip(entrants, varying, strict=True):
             models = supported(entrant.optimizer, forms)
             models = models if options.all else covering(models)

@@ -16,6 +16,12 @@ _SAVED: dict[str, type | tuple[type, ...]] = {"status": str, "iterations": int}
 _SAVED |= {"passes": _NUMBER, "objective": _NUMBER, "optimum": _NUMBER, "optimum_error": (int, float)}
 
 
+def require_replaceable(path: Path) -> None:
+    """A baseline may be saved over, even one that a merge has left unreadable. No other file may."""
+    if path.is_file() and (content := path.read_bytes()) and b'"sweep":' not in content:
+        raise InputError(f"{path} is not a baseline, so --save will not replace it. Name another file.")
+
+
 def save(path: Path, cases: Cases, work: dict[str, Work]) -> None:
     if cases.config_dir:
         cases = replace(cases, config_dir=os.path.relpath(os.path.expanduser(cases.config_dir), path.parent))

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from bench.catalogue import Catalogue, default_config, read_yaml
 from bench.config import configure, flatten
+from bench.labels import describe, distinct
 from bench.overrides import parse
-from bench.plan import Run, describe, distinct, plan
+from bench.plan import Run, plan
 from problems import InputError
 
 
@@ -41,7 +42,7 @@ class Cases:
 
     def _without_lost_optimizers(self) -> "Cases":
         catalogue, found = self._catalogue(), []
-        typed = parse(self.overrides, {group: list(files) for group, files in catalogue.files.items()})
+        typed = parse(self.overrides, catalogue.names)
         for name in typed["optimizer"].values if "optimizer" in typed else []:
             with contextlib.suppress(InputError):
                 configure([f"optimizer={name}"], catalogue)
@@ -61,6 +62,5 @@ def _names(runs: list[Run], catalogue: Catalogue) -> Iterator[str]:
         shown = {key: value for key, value in run.columns.items() if (key, value) not in defaults.items()}
         problem = {key: shown.pop(key) for key in run.case.settings if key in shown}
         optimizer = describe(run.settings["label"] or run.entrant.name, shown)
-        yield f"{optimizer} on {describe(run.case.dataset.name, problem)}" + f", seed {run.seed}" * bool(
-            run.seed
-        )
+        seed = f", seed {run.seed}" if run.seed else ""
+        yield f"{optimizer} on {describe(run.case.dataset.name, problem)}{seed}"

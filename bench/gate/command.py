@@ -11,7 +11,8 @@ from bench.gate import baseline, outputs
 from bench.gate.cases import Cases
 from bench.gate.findings import NEW, UNDECIDED, WRONG_ANSWER, Finding, compare, exit_status
 from bench.gate.timing import time_gate
-from bench.gate.work import REACHED, Work, measure
+from bench.gate.work import Work, measure
+from bench.tables import REACHED
 from problems import InputError
 
 USAGE = """\
@@ -97,6 +98,7 @@ def work_gate(saved: Cases, cases: Cases, before: dict[str, Work], threshold: fl
 
 def save(path: Path, cases: Cases) -> list[Finding]:
     """Write the baseline, unless a run is broken or its work depends on the clock."""
+    baseline.require_replaceable(path)
     work = measure(cases.runs(), {})
     findings = [_for_saving(finding) for finding in compare({}, work, 0)]
     if all(each.status == "unsupported" for each in work.values()):

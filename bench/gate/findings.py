@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from bench.gate.work import BROKEN, REACHED, ROUNDING, Work
+from bench.gate.work import ROUNDING, Work
+from bench.tables import BROKEN, REACHED
 from optimizers.peers.base import iteration_budget
 
 PASS, NEW, UNDECIDED = "pass", "new", "undecided"

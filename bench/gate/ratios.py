@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench.analysis.costs import interval_rule
+
 RISK = 1e-3  # of each bound being wrong, at each look
 FIRST_LOOK = 10  # pairs: the fewest that can give bounds at that risk
 GROWTH = 1.4  # from one look to the next
@@ -37,11 +39,8 @@ class Ratio(NamedTuple):
 
 def estimate(ratios: Sequence[float] | np.ndarray) -> Ratio:
     ordered, count, median = np.sort(ratios), len(ratios), float(np.median(ratios))
-    rank, tail, term = -1, 0, 1  # in whole numbers: Σ C(count, k) for k ≤ rank, and the next term
-    while (tail + term) * round(1 / RISK) <= 2**count:
-        rank, tail = rank + 1, tail + term
-        term = term * (count - rank) // (rank + 1)
-    low, high = (ordered[rank], ordered[-1 - rank]) if rank >= 0 else (0, math.inf)
+    trim, confidence = interval_rule(count, 1 - 2 * RISK)
+    low, high = (ordered[trim], ordered[-1 - trim]) if confidence >= 1 - 2 * RISK else (0, math.inf)
     return Ratio(float(low), median, float(high), count, float(np.median(np.abs(ordered / median - 1))))
 
 

@@ -12,9 +12,9 @@ from bench import api
 from bench.catalogue import Catalogue
 from bench.gate import baseline
 from bench.gate.replay import Replay
-from bench.gate.work import REACHED
 from bench.plan import Run, first_run
-from bench.runtime import Watchdog, pinned_threads
+from bench.runtime import Watchdog, between_runs
+from bench.tables import REACHED
 from bench.trace import Curve, Tracer
 from problems import LogisticProblem
 
@@ -39,7 +39,7 @@ def case(problem: LogisticProblem, optimizer: Any, **settings: Any) -> Run:
 
 def time_to_target(benchmark: Any, run: Run) -> None:
     """Find how many steps the target takes, time that many, and assert that they got there."""
-    with pinned_threads(1):
+    with between_runs():
         optimum = run.case.optimum
     row = Tracer(Curve(), Watchdog(lethal=False)).trace(run).row
     assert row["status"] in REACHED, f"{run.label} fell short of its target: {row['status']}, {row['reason']}"

@@ -7,8 +7,9 @@ from bench.gate.cases import Cases
 from bench.gate.findings import MORE_STEPS, PASS, SLOWER_STEPS, UNDECIDED, Finding, compare
 from bench.gate.ratios import Ratio, sample_until_clear
 from bench.gate.versions import Worker, versions
-from bench.gate.work import REACHED, Work
+from bench.gate.work import Work
 from bench.provenance import ROOT
+from bench.tables import REACHED
 from problems import InputError
 
 ROUNDS = 3

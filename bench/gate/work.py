@@ -5,16 +5,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba.core import event
 
 from bench import workers
 from bench.plan import Run
-from bench.runtime import CompileNotice, pinned_threads
+from bench.runtime import between_runs
 from bench.store import Record
-from bench.tables import CURVE_COLUMNS
+from bench.tables import BROKEN, ITERATION, OBJECTIVE, REACHED
 
-REACHED = ("converged", "threshold")
-BROKEN = ("failed", "diverged")
 PATIENCE = 4  # times the earlier work: long enough to tell a slower run from one that goes astray
 ROUNDING = 1e-10  # of the objective, between processors
 
@@ -41,7 +38,7 @@ def measure(runs: dict[str, Run], before: dict[str, Work]) -> dict[str, Work]:
     if not runs:
         return {}
     chasing = [_chasing(run, before[name]) if name in before else run for name, run in runs.items()]
-    with pinned_threads(1), event.install_listener("numba:compile", CompileNotice()):
+    with between_runs():
         for run in chasing:
             _ = run.case.optimum  # once, for the forks to inherit
         with closing(workers.perform(chasing, 1)) as performed:
@@ -63,7 +60,7 @@ def _chasing(run: Run, before: Work) -> Run:
 
 def work_of(run: Run, record: Record) -> Work:
     row, optimum = record.row, run.case.optimum
-    steps, objectives = (record.curve[:, CURVE_COLUMNS.index(name)] for name in ("iteration", "objective"))
+    steps, objectives = record.curve[:, ITERATION], record.curve[:, OBJECTIVE]
     excess = objectives - np.nan_to_num(row["optimum"])
     late = steps > row["iterations"] / 2
     return Work(

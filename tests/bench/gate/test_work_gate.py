@@ -27,6 +27,12 @@ def test_a_baseline_is_small_stable_and_passes(gate):
     assert sorted(path.name for path in Path().iterdir()) == ["base.json", "mine.py"]
 
 
+def test_saving_never_replaces_another_kind_of_file(gate):
+    source = Path("mine.py").read_text()
+    status, text = gate("--save", "mine.py", *SWEEP)
+    assert (status, "is not a baseline" in text, Path("mine.py").read_text()) == (2, True, source)
+
+
 @pytest.mark.parametrize(
     ("line", "extra", "verdict"),
     [
