@@ -4,7 +4,6 @@ Each row has a dual variable αᵢ, and w = −Σ weightᵢ·αᵢ·xᵢ / l2. A
 method. αᵢ is kept as the loss's slope at an *anchor* score, so it never leaves its domain.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from problems.matrices.statistics import squared_norms
 
 
 class DualCD(Optimizer):
-    forcing: float = 0.1  # by which a row's residual must shrink
+    forcing: float = 0.2  # by which a row's residual must shrink
 
     name = "dual_cd"
     stochastic = needs_rows = True
@@ -46,7 +45,6 @@ class DualCD(Optimizer):
         state.table = np.zeros((n, 2 + 3 * width))  # ‖x‖², x·mean; then anchors, slopes and curvatures
         state.table[:, 0] = squared_norms(rows)
         state.anchors = state.table[:, 2 : 2 + width]
-        state.gap = problem.value_at_zero
         state.offsets = np.zeros((3, width))
         problem.passes += 0.5 / width
 
@@ -64,7 +62,7 @@ class DualCD(Optimizer):
             state.iteration == 0,
         )
         scratch = np.empty((4, problem.n_outputs))
-        gap = _epoch(
+        state.remaining = _epoch(
             block.rows,
             block.loss,
             block.weights,
@@ -75,8 +73,6 @@ class DualCD(Optimizer):
             settings,
             scratch,
         )
-        # The rows saw the gap on the way, so by now it has shrunk for half an epoch more.
-        state.remaining, state.gap = gap * math.sqrt(min(gap / state.gap, 1)), gap or math.inf
         problem.passes += len(order) / problem.n_samples
 
     def order(self, problem: LogisticProblem, state: Any) -> Integers:

@@ -89,7 +89,7 @@ def promised_change(problem: Problem, start: Point, direction: Floats) -> float:
     """The change in F over a full step, if the smooth part were linear."""
     change = float(start.gradient @ direction)
     if l1 := problem.penalty.l1:
-        moving = direction[: problem.n_penalised].nonzero()[0]
+        moving = (direction[: problem.n_penalised] != 0).nonzero()[0]
         coef, move = start.w[moving], direction[moving]
         # |coef + move| − |coef|, written so that a small move is not lost beside a large coefficient.
         sign = np.sign(coef + move)

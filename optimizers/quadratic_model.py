@@ -44,7 +44,7 @@ def minimise(
     """
     h, count = np.ascontiguousarray(h.T), len(free.w)
     model = _Model(h * weights, np.zeros((len(h) + coupled, len(weights))), np.zeros(count), np.zeros(count))
-    ones = DenseRows.of(np.ones((1, len(weights))))
+    ones = DenseRows(np.ones((1, len(weights))))
     return model.step, *_descend(
         columns, ones, model, h if coupled else None, free, np.arange(count), max_sweeps, forcing
     )

@@ -10,6 +10,7 @@ Rows are visited more often the more curved their loss is now (after Csiba, Qu a
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from optimizers.dual_cd import DualCD
 from optimizers.sampling import draw
@@ -47,12 +48,13 @@ class SDCA(DualCD):
         if not problem.fit_intercept:
             super().step(problem, state)
             return
-        mean, (base, factor_sum, _) = state.mean, state.offsets
+        mean, (base, factor_sum, along_mean) = state.mean, state.offsets
         self.run_epoch(problem, state, state.constant + mean @ mean)
         base += state.constant * factor_sum
         table = np.empty((problem.n_columns + 1, problem.n_outputs))
-        np.subtract(state.V.T, np.outer(mean, factor_sum), out=table[:-1])
-        table[-1] = base - mean @ table[:-1]
+        table[:-1] = state.V.T
+        dger(-1.0, factor_sum, mean, a=table[:-1].T, overwrite_a=True)
+        table[-1] = base - along_mean + factor_sum * (mean @ mean)
         state.w = table.reshape(-1)
 
     def order(self, problem: LogisticProblem, state: Any) -> Integers:

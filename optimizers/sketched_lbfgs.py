@@ -20,12 +20,12 @@ from problems.newton_system import NewtonSystem
 _WATCHED_ROWS = 1000
 _STEPS_PER_HESSIAN = 8
 _THINNING = 16.18  # not a simple fraction, so that it follows no period in the order of the rows
-_ROUGH_STEPS, _SMALL = 3, 200_000
+_ROUGH_STEPS, _SMALL = 4, 200_000
 
 
 class SketchedLBFGS(LBFGS):
-    rows_per_parameter: float = 10.0
-    refresh: float = 0.15  # how far the curvatures may move, relative to their sum
+    rows_per_parameter: float = 7.0
+    refresh: float = 0.3  # how far the curvatures may move, relative to their sum
 
     name = "sketched_lbfgs"
     needs_rows = True

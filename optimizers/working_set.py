@@ -17,7 +17,10 @@ from optimizers.sketch import sample_by_curvature
 from problems import LogisticProblem, Point
 from problems.arrays import Floats, Integers
 from problems.certificate import with_intercepts
+from problems.compiled import kernel
+from problems.frame import Frame
 from problems.newton_system import NewtonSystem
+from problems.penalties import Penalty
 
 _ROWS_PER_COORDINATE, _FEWEST_ROWS = 5, 1000
 _GROWTH, _FEWEST_NEW = 1.5, 100
@@ -51,48 +54,75 @@ class WorkingSet(ProxNewton):
     def _working_set(self, problem: LogisticProblem, point: Point) -> Integers:
         """The non-zero coordinates, and some of the others: those that want most to move."""
         free = movable(problem, point)
-        is_zero = (point.w[free] == 0) & (free < problem.n_penalised)
-        room = int(_GROWTH * (len(free) - np.count_nonzero(is_zero))) + _FEWEST_NEW
+        room = int(_GROWTH * (np.count_nonzero(point.w) + problem.size - problem.n_penalised)) + _FEWEST_NEW
         if len(free) <= room:
             return free
-        priority = np.where(is_zero, -np.abs(point.gradient[free]), -np.inf)
+        is_new = (point.w[free] == 0) & (free < problem.n_penalised)
+        priority = np.where(is_new, -np.abs(point.gradient[free]), -np.inf)
         return np.sort(free[priority.argpartition(room)[:room]])
 
     def _model_step(
         self, problem: LogisticProblem, point: Point, free: Integers, wanted: float
     ) -> tuple[Floats, bool]:
-        block, frame, (l1, l2) = problem.block, problem.frame, problem.penalty
+        block, frame, width = problem.block, problem.frame, problem.n_outputs
         picks, multipliers = sample_by_curvature(problem, point, wanted)
-        features, places, part = frame.part(free, problem.n_outputs)
-        columns = block.rows.columns_in_frame(picks, features, part)
-        problem.passes += len(picks) / problem.n_samples / problem.n_outputs / 2
-        column, output = np.divmod(places, problem.n_outputs)
-        penalised = column < len(features)
-        scale = np.append(part.scale, 1.0)[column]
-        gradient, l1s = frame.gradient(point.gradient)[free], l1 * scale * penalised
-        # Damping by the violation limits how far a score can move where the sample shows no curvature.
-        violation = np.abs(
-            gradient + l1s * np.where(point.w[free], np.sign(point.w[free]), -np.sign(gradient))
-        )
-        ridge = (np.sqrt(l2) * scale * penalised) ** 2
-        coordinates = Coordinates(
-            np.where(penalised, column, -1),
-            output,
-            point.w[free] / scale,
-            gradient,
-            l1s,
-            ridge,
-            _DAMPING * violation,
-        )
+        coordinates = Coordinates(*np.empty((2, len(free)), np.intp), *np.empty((5, len(free))))
+        features = np.empty(len(free), np.intp)
+        count = _describe(free, point.w, point.gradient, width, frame, problem.penalty, coordinates, features)
+        columns = block.rows.columns_in_frame(picks, features[:count], frame)
+        problem.passes += len(picks) / problem.n_samples / width / 2
         assert point.curvatures is not None
-        h, weights = point.curvatures[picks], block.weights[picks] * multipliers
+        h, weights = point.curvatures.take(picks, axis=0), block.weights[picks] * multipliers
         moves, is_accurate = self.minimise(problem, columns, h, weights, coordinates)
         step = np.zeros(problem.size)
-        step[free] = moves
-        step = frame.step(step)
-        zeroed = free[(moves == -coordinates.w) & penalised]
-        step[zeroed] = -point.w[zeroed]  # exactly, whatever the scaling rounded
+        _leave_frame(free, point.w, width, frame, coordinates.w, moves, step)
         return step, is_accurate
+
+
+@kernel
+def _describe(
+    free: Integers,
+    w: Floats,
+    gradient: Floats,
+    width: int,
+    frame: Frame,
+    penalty: Penalty,
+    model: Coordinates,
+    features: Integers,
+) -> int:
+    """Fill in the coordinates as they are in the frame, and list their features. Returns how many."""
+    count = 0
+    for c, at in enumerate(free):
+        j, k = divmod(at, width)
+        column, scale, slope = -1, 1.0, gradient[at]
+        if j < len(frame.scale):
+            count += count == 0 or features[count - 1] != j
+            column, scale, features[count - 1] = count - 1, frame.scale[j], j
+            slope -= frame.centre[j] * gradient[len(w) - width + k]
+        model.column[c], model.output[c], model.w[c], model.gradient[c] = (
+            column,
+            k,
+            w[at] / scale,
+            slope * scale,
+        )
+        model.l1[c] = penalty.l1 * scale if column >= 0 else 0.0
+        model.ridge[c] = penalty.l2 * scale * scale if column >= 0 else 0.0
+        # Damping by the violation limits how far a score can move where the sample shows no curvature.
+        model.damping[c] = _DAMPING * abs(slope * scale + model.l1[c] * np.sign(w[at] if w[at] else -slope))
+    return count
+
+
+@kernel
+def _leave_frame(
+    free: Integers, w: Floats, width: int, frame: Frame, start: Floats, moves: Floats, step: Floats
+) -> None:
+    for c, at in enumerate(free):
+        j, k = divmod(at, width)
+        if j == len(frame.scale):
+            step[at] += moves[c]
+        else:
+            step[at] = -w[at] if moves[c] == -start[c] else moves[c] * frame.scale[j]  # zeros stay exact
+            step[len(w) - width + k] -= frame.centre[j] * step[at]
 
 
 def _shift_to_median(coef: Floats, step: Floats, n_classes: int) -> None:

@@ -115,9 +115,9 @@ def with_intercepts(problem: Problem, is_chosen: NDArray[np.bool_]) -> Integers:
 def _centred_gradient(problem: Problem, point: Point) -> Floats:
     """The coefficients' gradient, about as it would be if the intercepts were optimal."""
     table = point.gradient.reshape(-1, problem.n_outputs)
-    if problem.fit_intercept:
-        table = table[:-1] - problem.frame.centre[:, None] * table[-1]
-    return table.reshape(-1)
+    if problem.frame.centre.any():
+        return (table[:-1] - problem.frame.centre[:, None] * table[-1]).reshape(-1)
+    return point.gradient[: problem.n_penalised]
 
 
 def _gap(problem: Problem, point: Point, gradient: Floats, loss_gap: float) -> float:

@@ -39,13 +39,8 @@ class Frame(NamedTuple):
             table[-1] -= self.centre @ features
         return table.reshape(-1)
 
-    def part(self, coordinates: Integers, n_outputs: int) -> tuple[Integers, Integers, "Frame"]:
-        """For sorted coordinates: their features, their places among those, and those features' frame."""
-        blocks, outputs = np.divmod(coordinates, n_outputs)
-        features = blocks[: blocks.searchsorted(len(self.scale))]
-        features = np.unique(features) if n_outputs > 1 else features
-        frame = Frame(self.centre[features], self.scale[features], self.has_intercept)
-        return features, features.searchsorted(blocks) * n_outputs + outputs, frame
+    def of(self, features: Integers) -> "Frame":
+        return Frame(self.centre[features], self.scale[features], self.has_intercept)
 
     def _table(self, flat: Floats) -> Floats:
         return flat.reshape(len(self.scale) + self.has_intercept, -1).copy()

@@ -29,8 +29,10 @@ class NewtonSystem:
             hessian = problem.hessian(point, self.frame, sample, None, dtype)
             self._stiffen_shifts(hessian, problem.ridge(self.frame)[:: problem.n_outputs])
         else:
-            features, places, frame = self.frame.part(free, problem.n_outputs)
-            hessian = problem.hessian(point, frame, sample, features, dtype)
+            blocks, outputs = np.divmod(free, problem.n_outputs)
+            features = np.unique(blocks[blocks < problem.n_columns])
+            places = features.searchsorted(blocks) * problem.n_outputs + outputs
+            hessian = problem.hessian(point, self.frame.of(features), sample, features, dtype)
             self._stiffen_shifts(
                 hessian, np.append(np.full(len(features), np.inf), 0)
             )  # L1 does mind a shift

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from problems.arrays import Floats, Integers, read_only, unsigned
-from problems.compiled import inline, method, with_methods
+from problems.compiled import inline, kernel, method, with_methods
 from problems.frame import Frame
 from problems.lanes import LANES, load, prefetch, spread, store, total
 
@@ -119,5 +119,15 @@ class DenseRows(NamedTuple):
         return self.of(self.values.T)
 
     def columns_in_frame(self, picks: Integers, features: Integers, frame: Frame) -> "DenseRows":
-        chosen = self.values.T[features[:, None], picks]
-        return self.of((chosen - frame.centre[:, None]) * frame.scale[:, None])
+        columns = np.empty((len(features), len(picks)))
+        _gather_columns(self.values, picks, features, frame, columns)
+        return DenseRows(read_only(columns))
+
+
+@kernel
+def _gather_columns(X: Floats, picks: Integers, features: Integers, frame: Frame, columns: Floats) -> None:
+    for first in range(0, len(picks), LANES):  # a cache line of each column at a time
+        for c, j in enumerate(features):
+            centre, scale = frame.centre[j], frame.scale[j]
+            for r in range(first, min(first + LANES, len(picks))):
+                columns[c, unsigned(r)] = (X[unsigned(picks[unsigned(r)]), unsigned(j)] - centre) * scale

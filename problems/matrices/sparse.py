@@ -124,7 +124,7 @@ class SparseRows(NamedTuple):
         starts = np.zeros(len(features) + 2, np.uintp)
         count = _find_entries(self, picks, places, *found, starts)
         rows, values, starts = np.empty(count, np.uint32), np.empty(count), starts.cumsum()
-        _sort_entries(*found, frame, starts, rows, values)
+        _sort_entries(*found, frame.of(features), starts, rows, values)
         return SparseRows(read_only(values), read_only(rows), read_only(starts[:-1]), len(picks))
 
 
