@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, ClassVar, dataclass_transform
 
@@ -25,7 +26,7 @@ class State:
     point: Point | None = None  # the last evaluation, which spares `solve` one if it was at w
     remaining: float | None = None  # a guess at F − F*, which tells `solve` when to try a certificate
     progressive_loss = math.nan  # on a stream: the mean loss of rows, each scored before it was learnt
-    anchors: Floats | None = None  # scores whose slopes are a good dual point, for `solve` to verify
+    anchors: Callable[[], Floats] | None = None  # scores whose slopes are a dual point for `solve` to verify
     method = ""  # what an optimizer that delegates has picked
 
     def __init__(self, w: Floats, seed: int = 0) -> None:

@@ -4,6 +4,7 @@ Each row has a dual variable αᵢ, and w = −Σ weightᵢ·αᵢ·xᵢ / l2. A
 method. αᵢ is kept as the loss's slope at an *anchor* score, so it never leaves its domain.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,9 @@ class DualCD(Optimizer):
         rows, n, width = problem.block.rows, problem.n_samples, problem.n_outputs
         state.w = np.zeros(problem.size)
         state.V = rows.arranged(np.zeros((problem.n_columns, width)).T)
-        state.table = np.zeros((n, 2 + 3 * width))  # ‖x‖², x·mean; then anchors, slopes and curvatures
+        table = state.table = np.zeros((n, 2 + 3 * width))  # ‖x‖², x·mean; anchors, slopes, curvatures
         state.table[:, 0] = squared_norms(rows)
-        state.anchors = state.table[:, 2 : 2 + width]
+        state.anchors, state.gap = lambda: self.anchors(problem, table), problem.value_at_zero
         state.offsets = np.zeros((3, width))
         problem.passes += 0.5 / width
 
@@ -62,7 +63,7 @@ class DualCD(Optimizer):
             state.iteration == 0,
         )
         scratch = np.empty((4, problem.n_outputs))
-        state.remaining = _epoch(
+        gap = _epoch(
             block.rows,
             block.loss,
             block.weights,
@@ -73,7 +74,12 @@ class DualCD(Optimizer):
             settings,
             scratch,
         )
+        # The rows saw the gap on the way, so by now it has shrunk for half an epoch more.
+        state.remaining, state.gap = gap * math.sqrt(min(gap / state.gap, 1)), gap or math.inf
         problem.passes += len(order) / problem.n_samples
+
+    def anchors(self, problem: LogisticProblem, table: Floats) -> Floats:
+        return table[:, 2 : 2 + problem.n_outputs]
 
     def order(self, problem: LogisticProblem, state: Any) -> Integers:
         return draw("shuffle", problem.n_samples, state.rng)

@@ -14,8 +14,9 @@ from scipy.linalg.blas import dger
 
 from optimizers.dual_cd import DualCD
 from optimizers.sampling import draw
-from problems import LogisticProblem, Problem
+from problems import LogisticProblem, Point, Problem
 from problems.arrays import Floats, Integers
+from problems.cholesky import DampedCholesky
 from problems.compiled import kernel
 
 _CONSTANT = 0.05  # the constant column's square, as a share of a centred row's
@@ -56,6 +57,14 @@ class SDCA(DualCD):
         dger(-1.0, factor_sum, mean, a=table[:-1].T, overwrite_a=True)
         table[-1] = base - along_mean + factor_sum * (mean @ mean)
         state.w = table.reshape(-1)
+
+    def anchors(self, problem: LogisticProblem, table: Floats) -> Floats:
+        """Shifted by a Newton step, so that their slopes sum to zero as the intercepts require."""
+        anchors, slopes, h = np.hsplit(table[:, 2:], 3)
+        if not problem.fit_intercept:
+            return anchors
+        hessian = problem.block.intercept_hessian(Point(anchors, 0.0, slopes, h))
+        return anchors - DampedCholesky(hessian, 1e-9).solve(problem.block.weights @ slopes)
 
     def order(self, problem: LogisticProblem, state: Any) -> Integers:
         if state.iteration == 0:

@@ -57,10 +57,11 @@ class Block:
         """The weighted loss and its gradient. Fills `curvatures`, if given."""
         return self._sweep(self.loss, w, curvatures)
 
-    def evaluate_tangents(self, w: Floats, anchors: Floats) -> tuple[float, Floats, Floats]:
-        """As `evaluate` for the loss's tangents at these scores, with the loss's curvatures there."""
-        curvatures = np.empty(anchors.shape)
-        return *self._sweep(Tangent(self.loss, anchors.flatten()), w, curvatures), curvatures
+    def evaluate_tangents(self, w: Floats, anchors: Floats) -> tuple[float, float, Floats, Floats]:
+        """The loss's height above its tangents at these scores; then their value, gradient and curvatures."""
+        heights, curvatures = np.empty(len(anchors)), np.empty(anchors.shape)
+        value, gradient = self._sweep(Tangent(self.loss, anchors.flatten(), heights), w, curvatures)
+        return max(float(self.weights @ heights), 0.0), value, gradient, curvatures
 
     def hessian_product(self, point: Point, v: Floats) -> Floats:
         width = self.form.n_outputs

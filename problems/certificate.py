@@ -8,6 +8,7 @@ moves no score beyond the loss's reach, the losses' share of the gap is at most 
 import math
 
 import numpy as np
+from numpy.linalg import norm
 from numpy.typing import NDArray
 
 from problems.arrays import Floats, Integers
@@ -19,33 +20,37 @@ from problems.problem import Problem
 LARGEST_SYSTEM = 6000
 
 
-def plain_gap(problem: Problem, point: Point, worthwhile: float = math.inf) -> float:
-    """Frees the intercepts only, at the cost of a pass. Rounding ruins it on badly scaled columns.
-
-    It gives up, at no cost, where a forecast of it is more than `worthwhile`.
-    """
+def gap_forecast(problem: Problem, point: Point) -> float:
+    """About what `plain_gap` would give, at no cost."""
     if not (problem.is_convex and any(problem.penalty)):
         return math.inf
-    first = problem.n_penalised
-    if not problem.fit_intercept:
-        return _gap(problem, point, point.gradient, 0.0)
-    if _gap(problem, point, _centred_gradient(problem, point), 0.0) > worthwhile:
-        return point.value
+    return _gap(problem, point, _centred_gradient(problem, point), 0.0)
+
+
+def plain_gap(problem: Problem, point: Point) -> float:
+    """Frees the intercepts only, at the cost of at most a pass. Rounding ruins it on badly scaled columns."""
+    if not (problem.fit_intercept and problem.is_convex and any(problem.penalty)):
+        return gap_forecast(problem, point)
+    first, (l1, l2) = problem.n_penalised, problem.penalty
     step, slope = np.zeros(problem.size), point.gradient[first:]
     cholesky = DampedCholesky(problem.sum(Block.intercept_hessian, point))
     step[first:] = cholesky.solve(slope)
     if not ((np.abs(step[first:]) <= problem.reach).all() and cholesky.unresolved(slope) <= 1e-14):
         return point.value
-    return _gap(
-        problem, point, point.gradient - problem.hessian_product(point, step), float(step[first:] @ slope)
-    )
+    loss_gap = abs(float(step[first:] @ slope))
+    if not l1:  # a step too small to matter needs no pass: it moves the gradient by at most this much
+        change = problem.form.smoothness * float(norm(problem.magnitudes) * norm(step[first:]))
+        size = float(norm(point.gradient[:first]))
+        if change <= 0.05 * size:
+            return min(loss_gap + (size + change) * (size + change) / (2 * l2), point.value)
+    return _gap(problem, point, point.gradient - problem.hessian_product(point, step), loss_gap)
 
 
-def anchored_gap(problem: Problem, point: Point, anchors: Floats, worthwhile: float) -> float:
-    """As `plain_gap`, from the slopes at any other scores. A dual method's are better than its iterate's."""
-    below = problem.penalised(point.w, *problem.sum(Block.evaluate_tangents, point.w, anchors))
-    height = max(point.value - below.value, 0.0)
-    return height + plain_gap(problem, below, worthwhile - height)
+def anchored_gap(problem: Problem, w: Floats, anchors: Floats) -> tuple[float, float]:
+    """F(w), and the gap from the slopes at other scores. A dual method's are better than its iterate's."""
+    height, *tangents = problem.sum(Block.evaluate_tangents, w, anchors)
+    below = problem.penalised(w, *tangents)
+    return below.value + height, height + max(plain_gap(problem, below), 0.0)
 
 
 def newton_gap(problem: Problem, point: Point, stride: int = 1) -> float:

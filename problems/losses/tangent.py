@@ -10,6 +10,7 @@ from problems.compiled import method, with_methods
 class Tangent(NamedTuple):
     loss: Any
     anchors: Floats  # flat
+    heights: Floats  # filled in: how far each row's loss is above its tangent
 
     @method
     def width(self) -> int:
@@ -18,8 +19,10 @@ class Tangent(NamedTuple):
     @method
     def evaluate(self, i: int, at: int, scores: Floats, slopes: Floats, curvatures: Floats) -> float:
         anchors = self.anchors[i * self.width() - at :]
+        loss = self.loss.evaluate(i, at, scores, slopes, curvatures)
         value = self.loss.evaluate(i, at, anchors, slopes, curvatures)
         for k in range(self.width()):
             slot = unsigned(at + k)
             value += slopes[slot] * (scores[slot] - anchors[slot])
+        self.heights[unsigned(i)] = loss - value
         return value

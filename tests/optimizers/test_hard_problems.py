@@ -11,7 +11,7 @@ import bench
 from bench.reference import find_optimum
 from optimizers import GD, LBFGS, named_optimizers, solve
 from problems import LogisticProblem
-from problems.certificate import newton_gap, plain_gap
+from problems.certificate import anchored_gap, newton_gap, plain_gap
 
 
 def with_column(X, column):
@@ -109,7 +109,10 @@ def test_certificates_bound_the_true_gap(make_data, penalty, classes, loss, seed
     best, rng = solve(problem, tol=1e-14).w, np.random.default_rng(seed)
     point = problem.evaluate(best + 10**power * rng.normal(size=len(best)) * ((best != 0) | (seed % 2 == 0)))
     bounds = plain_gap(problem, point), newton_gap(problem, point), newton_gap(problem, point, 3)
-    assert min(bounds) >= point.value - problem.value(best) - 1e-15
+    anchors = problem.block.scores(best) + 10**power * rng.normal(size=(80, problem.n_outputs))
+    assert (
+        min(*bounds, anchored_gap(problem, point.w, anchors)[1]) >= point.value - problem.value(best) - 1e-15
+    )
     if power < -4 and not problem.penalty.l1:
         # The decrement is twice the gap; softmax adds the penalty on a shift of all classes once more.
         assert bounds[1] <= (2.1 if classes == 2 else 3.1) * (point.value - problem.value(best))

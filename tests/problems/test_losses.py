@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 
 from problems import LogisticProblem
 from problems.losses import LINKS
@@ -38,9 +39,16 @@ def test_links_keep_the_constants_that_they_declare(loss):
     curvatures = np.array([derivatives(loss, score)[2] for score in np.linspace(-60, 36, 1921)])
     assert 0.99 * link.smoothness < curvatures.max() <= link.smoothness
     assert derivatives(loss, 0.0)[0] == pytest.approx(link.at_zero[1])
-    if 0 < link.reach < np.inf:
-        for score in (-30, 0, 5, 37):
-            assert derivatives(loss, score + 2 * link.reach)[2] >= derivatives(loss, score)[2] / 2
+
+
+@pytest.mark.parametrize("loss", ["logistic", "probit"])
+@pytest.mark.parametrize("score", [-8, 0, 5, 37])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_within_its_reach_a_moved_slope_costs_what_the_certificate_says(loss, score, sign):
+    move, (value, slope, curvature) = sign * LINKS[loss].reach, derivatives(loss, score)
+    dual = slope + curvature * move
+    anchor = brentq(lambda other: derivatives(loss, other)[1] / dual - 1, score - 2, score + 2)
+    assert value - derivatives(loss, anchor)[0] - dual * (score - anchor) <= curvature * move**2
 
 
 @pytest.mark.parametrize("margin", [1e3, 1e18, 1e300])
