@@ -58,6 +58,11 @@ class Optimizer:
         if not has_own_init:
             dataclasses.dataclass(cls, eq=False)
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is one of the methods in this folder, not a user's or an outside solver."""
+        return type(self).__module__.rpartition(".")[0] == __package__
+
     def unsupported(self, problem: Any) -> str | None:
         """Why this optimizer cannot solve the problem, or None."""
         if problem.penalty.l1 and not self.proximal:

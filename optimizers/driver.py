@@ -1,7 +1,8 @@
 """The one loop that runs every optimizer. It owns stopping, the clock and the count of passes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from numbers import Integral
 from time import perf_counter
 from typing import NamedTuple
@@ -61,7 +62,7 @@ def drive(
     run = _Run(problem, optimizer, State(w, seed))
     error = None
     try:
-        with np.errstate(all="ignore"), threads.borrowed_from_blas():
+        with conditions_for(optimizer):
             reason = refusal(optimizer, problem)
             verdict = ("unsupported", reason) if reason else run.until(judge, max_iter, max_seconds)
     except Exception as raised:
@@ -69,6 +70,13 @@ def drive(
     return Outcome(
         run.last.w, *verdict, run.state.iteration, run.passes, run.seconds, run.state.method, error
     )
+
+
+@contextmanager
+def conditions_for(optimizer: Optimizer) -> Iterator[None]:
+    """Overflow is for the driver to report. Our methods use threads themselves; others need BLAS's."""
+    with np.errstate(all="ignore"), threads.borrowed_from_blas() if optimizer.is_ours else nullcontext():
+        yield
 
 
 class _Run:

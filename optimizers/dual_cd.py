@@ -45,7 +45,8 @@ class DualCD(Optimizer):
         state.V = rows.arranged(np.zeros((problem.n_columns, width)).T)
         table = state.table = np.zeros((n, 2 + 3 * width))  # ‖x‖², x·mean; anchors, slopes, curvatures
         state.table[:, 0] = squared_norms(rows)
-        state.anchors, state.gap = lambda: self.anchors(problem, table), problem.value_at_zero
+        state.anchors = lambda: self.anchors(problem, table)
+        state.remaining = state.gap = problem.value_at_zero
         state.offsets = np.zeros((3, width))
         problem.passes += 0.5 / width
 

@@ -42,7 +42,7 @@ def solve(
     optimizer = optimizer or Auto()
     if not isinstance(optimizer, Optimizer):
         raise InputError(f"optimizer must be an instance such as LBFGS(); got {optimizer!r}.")
-    certifier = Certifier(problem, tol, takes_hints=type(optimizer).__module__.startswith(f"{__package__}."))
+    certifier = Certifier(problem, tol, takes_hints=optimizer.is_ours)
     w, status, reason, iterations, passes, seconds, method, error = drive(
         problem, optimizer, certifier, start, seed, max_iter, max_seconds
     )

@@ -90,7 +90,7 @@ class Certifier:
         return self.separated
 
     def _affordable_stride(self, now: Snapshot, steps_to_plain: float) -> int:
-        """The stride for a Newton certificate, or 0 if going on, or the run so far, is too cheap beside it."""
+        """The stride for a Newton certificate, or 0 if it costs too much beside going on."""
         problem = self.problem
         size = int(np.count_nonzero(now.w)) if problem.penalty.l1 else problem.size
         one_pass, stride = costs.of_pass(problem), 1

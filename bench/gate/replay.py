@@ -10,7 +10,7 @@ from bench.plan import Run
 from bench.runtime import pinned_threads
 from bench.trace import start
 from optimizers import Stalled, State
-from problems import threads
+from optimizers.driver import conditions_for
 
 
 class Replay:
@@ -23,7 +23,7 @@ class Replay:
     @contextlib.contextmanager
     def ready(self) -> Iterator[None]:
         """The conditions under which the driver runs an optimizer."""
-        with pinned_threads(self.run.threads), threads.borrowed_from_blas(), np.errstate(all="ignore"):
+        with pinned_threads(self.run.threads), conditions_for(self.optimizer):
             yield
 
     def prepare(self) -> None:
