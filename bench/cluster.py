@@ -22,7 +22,7 @@ try:
     import cloudpickle
     import distributed
 except ImportError:
-    raise InputError("cluster= needs Dask: pip install 'logitbench[dask]'") from None
+    raise InputError("cluster= needs Dask: pip install distributed") from None
 
 
 class Parcel:

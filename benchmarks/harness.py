@@ -48,7 +48,7 @@ def overhead() -> None:
 def workers() -> None:
     overrides = "optimizer=sag,saga,svrg,gd dataset=digits stop.tol=0 stop.max_iter=600 report=false"
     sweep(f"{overrides} stop.max_iter=2")
-    (one, first), (two, second) = (sweep(f"{overrides} repeats=20 workers={count}") for count in (1, 2))
+    (one, first), (two, second) = (sweep(f"{overrides} repeats=35 workers={count}") for count in (1, 2))
     same = first.objective.equals(second.objective)
     print(f"one worker {one:.1f} s; two {two:.1f} s, {one / two:.2f}x sooner; same objectives: {same}")
 

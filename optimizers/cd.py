@@ -39,7 +39,7 @@ class CoordinateDescent(Optimizer):
         state.columns, state.ones = block.rows.transposed(), DenseRows.of(np.ones((1, problem.n_samples)))
         spreads = np.append(squared_norms(state.columns, block.weights), 1.0)
         state.bounds = problem.form.smoothness * spreads / self.step_scale
-        state.scores = np.ascontiguousarray(block.scores(state.w)).reshape(-1)
+        state.scores = block.scores(state.w).reshape(-1)
         problem.passes += 0.5 + 0.5 / problem.n_outputs
 
     def step(self, problem: LogisticProblem, state: Any) -> None:

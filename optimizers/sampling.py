@@ -19,9 +19,11 @@ def draw(order: str, count: int, rng: np.random.Generator) -> Integers:
     """One epoch's indices."""
     if order == "random":
         return rng.integers(count, size=count)
-    indices = np.arange(count)
-    if order == "shuffle":
-        _shuffle(indices, rng.random(count))
+    return shuffled(np.arange(count), rng) if order == "shuffle" else np.arange(count)
+
+
+def shuffled(indices: Integers, rng: np.random.Generator) -> Integers:
+    _shuffle(indices, rng.random(len(indices)))
     return indices
 
 

@@ -13,13 +13,15 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from optimizers.dual_cd import DualCD
-from optimizers.sampling import draw
+from optimizers.sampling import shuffled
 from problems import LogisticProblem, Point, Problem
 from problems.arrays import Floats, Integers
 from problems.cholesky import DampedCholesky
 from problems.compiled import kernel
+from problems.sweep import product
 
 _CONSTANT = 0.05  # the constant column's square, as a share of a centred row's
+_ROWS_FOR_MEAN = 1000  # any centre gives the same optimum
 _FEWEST_VISITS, _MOST_VISITS = 0.3, 8.0  # to a row in one epoch, on average
 
 
@@ -33,17 +35,14 @@ class SDCA(DualCD):
         super().init(problem, state)
         state.credit = state.rng.random(problem.n_samples)
         if problem.fit_intercept:
-            X, weights, (norms, along_mean) = (
-                problem.block.rows.array(),
-                problem.block.weights,
-                state.table.T[:2],
-            )
-            state.mean = weights @ X
-            along_mean[:] = X @ state.mean
+            rows, weights, (norms, along_mean) = problem.block.rows, problem.block.weights, state.table.T[:2]
+            sample = rows.take(slice(None, None, problem.n_samples // _ROWS_FOR_MEAN + 1)).array()
+            state.mean = np.full(sample.shape[0], 1 / sample.shape[0]) @ sample
+            along_mean[:] = product(rows, state.mean[None], np.zeros(1))[:, 0]
             norms[:] = np.maximum(norms - 2 * along_mean + state.mean @ state.mean, 0)
             state.constant = max(_CONSTANT * (weights @ norms), 100 * problem.penalty.l2)
             norms += state.constant
-            problem.passes += 1 / problem.n_outputs
+            problem.passes += (1 + sample.shape[0] / problem.n_samples) / 2 / problem.n_outputs
 
     def step(self, problem: LogisticProblem, state: Any) -> None:
         if not problem.fit_intercept:
@@ -74,7 +73,7 @@ class SDCA(DualCD):
         count = _visits(
             state.table, problem.block.weights, problem.form.coupled, state.credit, np.empty(n), order
         )
-        return order[draw("shuffle", count, state.rng)]
+        return shuffled(order[:count], state.rng)
 
 
 @kernel

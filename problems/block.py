@@ -11,7 +11,7 @@ from problems.losses import Loss, Quadratic, Tangent
 from problems.matrices import Rows, as_rows
 from problems.matrices.gram import gram
 from problems.matrices.statistics import scaled_squares
-from problems.sweep import sweep
+from problems.sweep import product, sweep
 
 
 class Point(NamedTuple):
@@ -50,8 +50,7 @@ class Block:
         return Block(self.rows.take(picks), self.labels[picks], weights, self.form, self.fit_intercept)
 
     def scores(self, w: Floats) -> Floats:
-        W, b = self.split(w)
-        return self.rows.array() @ W.T + b
+        return product(self.rows, *self.split(w))
 
     def evaluate(self, w: Floats, curvatures: Floats | None = None) -> tuple[float, Floats]:
         """The weighted loss and its gradient. Fills `curvatures`, if given."""

@@ -40,6 +40,18 @@ def sweep(
     return value, gradient
 
 
+def product(rows: Rows, W: Floats, b: Floats) -> Floats:
+    """The scores, rows × outputs. Unlike X @ W, it does not make a float64 copy of a float32 X."""
+    scores = np.tile(b, rows.shape[0])
+    _add_products(rows, rows.arranged(W), scores)
+    return scores.reshape(-1, len(b))
+
+
+@kernel
+def _add_products(rows: Rows, W: Floats, scores: Floats) -> None:
+    rows.dot_many(0, len(scores) // len(W), W, len(W), scores)
+
+
 @kernel
 def _sweep(
     rows: Rows,

@@ -16,7 +16,7 @@ _frames: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # repeats share one 
 
 class MLlib(Peer):
     name = "mllib"
-    module, package = "pyspark.ml", "'logitbench[spark]'"
+    module, package = "pyspark.ml", "'pyspark>=4'"
     proximal = softmax = True
     needs_rows = False
 

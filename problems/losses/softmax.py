@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from problems.arrays import Floats, Integers, unsigned
 from problems.compiled import method, with_methods
-from problems.losses.elementary import exp_of_negative
+from problems.losses.elementary import exp_of_negative, log1p_of_fraction
 
 
 @with_methods
@@ -36,4 +36,4 @@ class Softmax(NamedTuple):
         for k in range(self.outputs):
             probability = curvatures[unsigned(at + k)] = curvatures[unsigned(at + k)] * share
             slopes[unsigned(at + k)] = -others * share if k == target else probability
-        return math.log1p(others) if deficit == 0 else deficit + math.log(partition)
+        return log1p_of_fraction(others) if deficit == 0 and others < 1 else deficit + math.log(partition)

@@ -13,7 +13,7 @@ from problems.errors import InputError
 def session(master: str | None = None) -> Any:
     """The running session if there is one; else a new one on `master`, by default this machine's cores."""
     if not importlib.util.find_spec("pyspark"):
-        raise InputError("Spark needs its extra: pip install 'logitbench[spark]'")
+        raise InputError("Spark needs the `spark` extra: pip install 'pyspark>=4'")
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
     from pyspark.sql import SparkSession

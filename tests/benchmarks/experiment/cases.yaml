@@ -18,3 +18,6 @@ runs:
   - ["optimizer=prox_newton,working_set,fista,cd,saga,auto", dataset.conditioning=30, problem.penalty=l1, problem.C=0.1]
   # Large enough to be split over threads
   - ["optimizer=newton,lbfgs,auto", dataset.rows=50000]
+  # Few rows, so that the step size limits these methods, not the time it takes to visit every row
+  - ["optimizer=sag,saga,svrg", dataset.rows=100, dataset.conditioning=100, problem.C=10]
+  - ["optimizer=sgd,minibatch", optimizer.schedule=constant, optimizer.step_scale=0.02, dataset.conditioning=30, stop.tol=0.03]
