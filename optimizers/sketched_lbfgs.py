@@ -54,6 +54,9 @@ class SketchedLBFGS(LBFGS):
     def _rough_start(self, problem: LogisticProblem, w: Floats) -> Floats:
         """The first steps need no more than a few of the rows."""
         thinned, state = problem.thinned(_THINNING), State(w)
+        # With few rows to a parameter they would be overfitted, so the penalty grows, at most to the same C.
+        stiffer = 1 + (_THINNING - 1) * min(_THINNING * problem.size / thinned.n_samples, 1)
+        thinned.penalty = problem.penalty._replace(l2=problem.penalty.l2 * stiffer)
         with contextlib.suppress(Stalled):
             self.init(thinned, state)
             for state.iteration in range(_ROUGH_STEPS):

@@ -101,13 +101,10 @@ class LogisticProblem(Problem):
         return self.block.weights * self.total_weight
 
     def thinned(self, stride: float) -> "LogisticProblem":
-        """The problem on one row in `stride`, with the same C. It is for starting points only."""
+        """The problem as one row in `stride` estimates it. It is for starting points only."""
         picks = np.arange(0, self.n_samples - 1, stride).astype(np.intp)
         other = copy.copy(self)
-        other.block, other.penalty = (
-            self.block.take(picks, stride),
-            Penalty(*np.multiply(self.penalty, stride).tolist()),
-        )
+        other.block = self.block.take(picks, stride)
         other.n_samples, other.n_stored = len(picks), other.block.rows.values.size
         other.begin_run()
         return other
