@@ -53,7 +53,7 @@ def _heaviest_row(block: Block) -> list[float]:
 def next_row(order: Integers, position: int, rows: Rows, loss: Loss, weights: Floats, table: Floats) -> int:
     """The row at this position. It also starts loading a later one, with its part of a per-row table."""
     later = order[min(position + _AHEAD, len(order) - 1)]
-    rows.fetch(later)
+    rows.fetch(later, order[min(position + 2 * _AHEAD, len(order) - 1)])
     prefetch(loss.targets, later)  # type: ignore[union-attr]
     prefetch(weights, later)
     prefetch(table, later * table.shape[1])

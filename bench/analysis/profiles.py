@@ -52,7 +52,7 @@ def speed_ratios(ranking: pd.DataFrame) -> pd.DataFrame:
 
 
 def standings(ranking: pd.DataFrame) -> pd.DataFrame:
-    """A row a label, most wins first. `slowdown` is the geometric mean ratio to the best, where it solved."""
+    """A row a label, the leaders first. `slowdown` is the geometric mean ratio to the best, if solved."""
     ranking = scored(ranking)
     first = (ranking["rank"] == 1) & ranking.problem.duplicated(keep=False)  # a win needs a rival
     table = (
@@ -67,4 +67,7 @@ def standings(ranking: pd.DataFrame) -> pd.DataFrame:
         .rename(columns={"problem": "problems"})
     )
     table["slowdown"] = np.exp(table.slowdown)
-    return table.sort_values(["wins", "solved", "slowdown"], ascending=[False, False, True]).reset_index()
+    # A rival's one win says less than how far behind it usually is.
+    order = table.assign(leads=table.wins == table.wins.max())
+    order = order.sort_values(["leads", "solved", "slowdown"], ascending=[False, False, True])
+    return table.loc[order.index].reset_index()

@@ -4,7 +4,7 @@
 - `dot(i, W, width, scores, at)`: scores[at + k] += xᵢ·W[k], for each of `width` outputs;
 - `add(i, factors, at, width, W)`: W[k] += factors[at + k]·xᵢ;
 - `dot_many` and `add_many`: the same for consecutive rows;
-- `fetch(i)`: start loading row i from memory.
+- `fetch(i, after)`: start loading row i from memory, and finding row `after`, which is to be fetched soon.
 
 W is outputs × features, in the memory order that the layout's `arranged` gives it.
 """

@@ -41,7 +41,7 @@ class DenseRows(NamedTuple):
         return unsigned(p), np.float64(self.values[unsigned(i), unsigned(p)])
 
     @method
-    def fetch(self, i: int) -> None:
+    def fetch(self, i: int, after: int) -> None:
         d = self.values.shape[1]
         for j in range(0, min(d + LANES, 16 * LANES), LANES):  # the processor follows a longer row itself
             prefetch(self.values, i * d + j)

@@ -46,7 +46,7 @@ def gram(rows: Rows, picks: Integers, factors: Floats, frame: Frame, dtype: Any 
 
 @inline
 def _fetch_ahead(rows: Rows, picks: Integers, r: int) -> None:
-    rows.fetch(picks[min(r + 6, len(picks) - 1)])
+    rows.fetch(picks[min(r + 6, len(picks) - 1)], picks[min(r + 12, len(picks) - 1)])
 
 
 @kernel

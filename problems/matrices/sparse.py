@@ -37,7 +37,8 @@ class SparseRows(NamedTuple):
         return self.columns[unsigned(p)], np.float64(self.values[unsigned(p)])
 
     @method
-    def fetch(self, i: int) -> None:
+    def fetch(self, i: int, after: int) -> None:
+        prefetch(self.starts, after)
         start, stop = np.intp(self.starts[unsigned(i)]), np.intp(self.starts[unsigned(i + 1)])
         for at in range(0, 4 * LANES, LANES):  # a fixed count, which short rows never mispredict
             prefetch(self.values, start + at)
