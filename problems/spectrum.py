@@ -10,7 +10,7 @@ from problems.arrays import Floats
 
 
 def largest_eigenvalue(product: Callable[[Floats], Floats], size: int) -> float:
-    """Lanczos's estimate plus its error bound, so that it errs upwards, by about 0.1%.
+    """Lanczos's estimate plus its error bound, so that it errs upwards. It takes at most 20 products.
 
     Up to 20 dimensions it is exact. Above, it can settle on a close second eigenvalue, which still gives
     a safe step.
@@ -29,7 +29,7 @@ def largest_eigenvalue(product: Callable[[Floats], Floats], size: int) -> float:
         values, vectors = eigh_tridiagonal(diagonal, beside[1:-1])
         error = abs(beside[-1] * vectors[-1, -1])
         settled = len(diagonal) >= (size if size <= 20 else 10) or error <= 1e-12 * values[-1]
-        if (settled and error <= 1e-3 * values[-1]) or len(diagonal) == 100:
+        if (settled and error <= 1e-3 * values[-1]) or len(diagonal) == 20:
             return float(values[-1] + error)
         v, previous = residual / beside[-1], v
 

@@ -133,3 +133,11 @@ def test_solve_does_not_take_a_users_word_for_the_objective(problem):
         state.w += 5
 
     assert solve(problem, Scripted(wander_off), max_iter=5).status != "converged"
+
+
+@pytest.mark.parametrize(("apart", "method"), [(3, "sdca"), (0, "sdca then newton_cg")])
+def test_auto_keeps_the_dual_method_only_where_rows_are_easy(make_data, apart, method):
+    X, y = make_data(5000, 500)
+    X[:, :4] += apart * y[:, None]
+    fit = solve(LogisticProblem(X, y, C=0.3))
+    assert (fit.method, fit.status) == (method, "converged")
