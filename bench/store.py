@@ -27,6 +27,7 @@ from bench.results import Results
 from problems import InputError
 
 FORMAT = 1
+_NUMBERS = ("optimum", "floor", "initial", "condition")
 MANIFEST, JOURNAL, LOCK, PARTIAL = "manifest.json", ".journal", ".lock", ".partial"
 HARMLESS = {LOCK, PARTIAL, ".DS_Store", ".gitkeep"}
 
@@ -124,7 +125,8 @@ class Folder(Store):
 
     def add_manifest(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self.write(MANIFEST, to_json(manifest, indent=1).encode(errors="backslashreplace"))
+        strict = json.loads(to_json(manifest), parse_constant=lambda word: None if word == "NaN" else word)
+        self.write(MANIFEST, to_json(strict, indent=1).encode(errors="backslashreplace"))
 
     def add_arrays(self, key: str, arrays: Arrays) -> None:
         buffer = io.BytesIO()
@@ -190,6 +192,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder} is not a result folder: cannot read its {MANIFEST} ({error}).") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{folder} is not a result folder of format {FORMAT}, which this version reads.")
+    for problem in manifest.get("problems", {}).values():  # JSON has no NaN
+        problem |= {key: np.nan for key in _NUMBERS if key in problem and problem[key] is None}
     return manifest
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from optimizers.base import Optimizer, require_fraction
 from optimizers.sampling import draw, next_row
 from problems import LogisticProblem, Problem
-from problems.arrays import Floats, Integers
+from problems.arrays import Floats, Integers, aligned
 from problems.compiled import inline, kernel
 from problems.losses import Loss
 from problems.matrices import Rows
@@ -42,7 +42,7 @@ class DualCD(Optimizer):
         """The start is w = 0, whatever was asked: it is the only point whose duals are known."""
         rows, n, width = problem.block.rows, problem.n_samples, problem.n_outputs
         state.w = np.zeros(problem.size)
-        state.V = rows.arranged(np.zeros((problem.n_columns, width)).T)
+        state.V = aligned(rows.arranged(np.zeros((problem.n_columns, width)).T))
         table = state.table = np.zeros((n, 2 + 3 * width))  # ‖x‖², x·mean; anchors, slopes, curvatures
         state.table[:, 0] = squared_norms(rows)
         state.anchors = lambda: self.anchors(problem, table)

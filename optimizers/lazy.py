@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from problems.arrays import Floats, unsigned
+from problems.arrays import Floats, aligned, unsigned
 from problems.block import Block
 from problems.compiled import inline, kernel, method, with_methods
 from problems.matrices import Rows
@@ -38,9 +38,9 @@ class Lazy(NamedTuple):
     def at(
         cls, w: Floats, block: Block, penalty: Penalty, drifts: bool = False, sums: bool = False
     ) -> "Lazy":
-        W, b = block.split(w.copy())
-        V = block.rows.arranged(W)
-        drift, total = (np.zeros_like(V) if used else np.zeros((0, 0)) for used in (drifts, sums))
+        W, b = block.split(w)
+        V, b = aligned(block.rows.arranged(W)), b.copy()
+        drift, total = (aligned(np.zeros_like(V)) if used else np.zeros((0, 0)) for used in (drifts, sums))
         stamps, times, clock = (
             np.zeros(V.shape[1]),
             np.zeros(max(V.shape[1], _STEPS_UNSETTLED)),

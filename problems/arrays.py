@@ -17,3 +17,12 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def aligned(array: Floats) -> Floats:
+    """A copy that starts on a cache line. Otherwise where it happens to lie changes the timings."""
+    room = np.empty(array.size + 8)
+    skip = -room.ctypes.data % 64 // 8
+    copy = room[skip : skip + array.size].reshape(array.shape, order="C" if array.flags.c_contiguous else "F")
+    copy[...] = array
+    return copy

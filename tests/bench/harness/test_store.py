@@ -1,4 +1,5 @@
 import csv
+import json
 import multiprocessing
 import random
 import resource
@@ -157,3 +158,11 @@ def test_a_sweep_killed_at_twenty_moments_ends_with_the_same_tables(cli, wait_fo
     assert cli(sweep) == 0
     assert_same_tables(bench.load("whole"), bench.load("out"))
     assert bench.load("whole").arrays.keys() == bench.load("out").arrays.keys()
+
+
+def test_the_manifest_is_strict_json_even_without_an_optimum(tmp_path):
+    problem = LogisticProblem([[0.0], [1.0]], [0, 1], C=np.inf)
+    bench.run(problem, [GD()], max_iter=3, out=tmp_path / "out")
+    json.loads((tmp_path / "out/manifest.json").read_bytes(), parse_constant=pytest.fail)
+    (described,) = bench.load(tmp_path / "out").manifest["problems"].values()
+    assert np.isnan(described["optimum"])
