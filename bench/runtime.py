@@ -11,14 +11,13 @@ from typing import Any
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from problems.threads import pools_to_resize
+
 GRACE_SECONDS = 5.0
 
 
 def pinned_threads(count: int) -> AbstractContextManager[Any]:
-    """Pools that already have this size are left alone: in a fork, resizing one starts threads that spin."""
-    pools = thread_pools(len(sys.modules))
-    others = [pool.filepath for pool in pools.lib_controllers if pool.num_threads != count]
-    return pools.select(filepath=others).limit(limits=count)
+    return pools_to_resize(thread_pools(len(sys.modules)), count).limit(limits=count)
 
 
 @lru_cache(maxsize=1)

@@ -46,16 +46,21 @@ class Certifier:
         forecast = gap_forecast(self.problem, point)
         self.gap = plain_gap(self.problem, point) if forecast <= target else math.inf
         if now.iteration and guess <= target < self.gap:
-            steps_to_plain = math.log(forecast / target, 1 / rate) if 0 < rate < 1 and forecast else math.inf
-            stride = self._affordable_stride(now, steps_to_plain)
-            if stride and guess * stride * self.caution <= target:
-                self.gap = min(self.gap, newton_gap(self.problem, point, stride))
-                self.caution *= min(self.gap / target, 1e3)
-                self.tried_at = now.passes
+            self._try_newton(now, point, guess, forecast, rate)
             is_overdue = self.tried_at or point.value <= target or 100 * guess <= target
             if self.gap == math.inf and is_overdue and self._is_separated(point):
                 return "no_optimum", REMEDY
         return self._verdict(point)
+
+    def _try_newton(self, now: Snapshot, point: Point, guess: float, forecast: float, rate: float) -> None:
+        """Tighten the gap with a Newton certificate, if one is affordable and should succeed."""
+        target = self.target(point.value)
+        steps_to_plain = math.log(forecast / target, 1 / rate) if 0 < rate < 1 and forecast else math.inf
+        stride = self._affordable_stride(now, steps_to_plain)
+        if stride and guess * stride * self.caution <= target:
+            self.gap = min(self.gap, newton_gap(self.problem, point, stride))
+            self.caution *= min(self.gap / target, 1e3)
+            self.tried_at = now.passes
 
     def _is_due(self, now: Snapshot) -> bool:
         return now.iteration >= 1.15 * self.looked_at + 1

@@ -1,4 +1,4 @@
-"""How Python becomes machine code: one decorator for functions, one for NamedTuples' methods.
+"""How Python becomes machine code: decorators for functions and for NamedTuples' methods.
 
 NamedTuples are the only objects with methods that keep Numba's disk cache, so layouts and losses are
 NamedTuples and one kernel serves them all.

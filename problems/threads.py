@@ -33,6 +33,12 @@ def allowed() -> int:
     return _borrowed.get() or max((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
+def pools_to_resize(pools: ThreadpoolController, count: int) -> ThreadpoolController:
+    """Those not already of this size. In a fork, resizing any pool starts threads that spin."""
+    others = [pool.filepath for pool in pools.lib_controllers if pool.num_threads != count]
+    return pools.select(filepath=others)
+
+
 @contextlib.contextmanager
 def borrowed_from_blas() -> Iterator[None]:
     """Keep BLAS to one thread meanwhile: after each call its idle threads spin on the cores that we need."""

@@ -142,10 +142,7 @@ class Peer(Optimizer):
 
 
 def task_for(problem: LogisticProblem, X: Any, allowed: int) -> Task:
-    pools = ThreadpoolController()
-    pools = pools.select(
-        filepath=[pool["filepath"] for pool in pools.info() if pool["num_threads"] != allowed]
-    )
+    pools = threads.pools_to_resize(ThreadpoolController(), allowed)
     labels = problem.block.labels.astype(np.int64)
     return Task(problem, X, labels, row_weights(problem), pools, allowed)
 
