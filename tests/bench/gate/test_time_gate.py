@@ -1,5 +1,6 @@
 """The statistics run on simulated times. The only real times are of a step that sleeps a hundredfold."""
 
+import random
 import subprocess
 from pathlib import Path
 
@@ -39,8 +40,9 @@ def noisy_machine(seed):
     [((1, 0.3), False), ((1.25, 0.3), True), ((1.075, 0.375), True), ((1, 1), False)],
     ids=["unchanged", "slower init", "slower steps", "work moved out of init"],
 )
-def test_noise_delays_the_verdict_and_does_not_change_it(new, slower):
+def test_noise_delays_the_verdict_and_does_not_change_it(new, slower, monkeypatch):
     for seed in range(20):
+        monkeypatch.setattr("bench.gate.ratios.random", random.Random(seed))  # which version goes first
         sampler = noisy_machine(seed)
         assert sample_until_clear(sampler(1, 0.3), sampler(*new), 1.1, 60).exceeds(1.1) is slower
 
