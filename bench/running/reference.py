@@ -50,7 +50,9 @@ class Optimum:
 
     def is_near(self, objective: float, tol: float) -> bool:
         """Whether the objective is within `tol` of this value, which need not be F*."""
-        return self.suboptimality(objective + self._margin) <= tol and not self.is_refuted_by(objective)
+        # Where zero is optimal, as under a strong L1 penalty, the error is all rounding and counts as none.
+        margin = self._margin if self.floor < 1 else 0.0
+        return self.suboptimality(objective + margin) <= tol and not self.is_refuted_by(objective)
 
     def is_refuted_by(self, objective: float) -> bool:
         """Whether the objective is lower than this optimum's error, and its own rounding, can explain."""

@@ -55,6 +55,17 @@ def test_a_false_reference_leaves_no_mark(cli, mislead, status):
     assert mended.arrays.keys() == true.arrays.keys()
 
 
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_runs_converge_where_zero_is_the_optimum(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 3))
+    problem = LogisticProblem(X, np.arange(rows) % 2, penalty="l1", C=1e-4)
+    runs = [bench.run(problem, "gd", init=init, repeats=1, workers=0).runs for init in ("zeros", "ones")]
+    assert [(run.status[0], run.iterations[0] > 0) for run in runs] == [
+        ("converged", False),
+        ("converged", True),
+    ]
+
+
 def test_a_reference_that_cannot_be_certified_becomes_the_lowest_point(cli, mislead, capsys):
     mislead("stalled", recovers=False)
     assert cli("optimizer=gd,lbfgs stop.max_iter=200 report=true") == 0
