@@ -38,6 +38,10 @@ def _find_classes(wanted: list[Any], labels: np.ndarray) -> np.ndarray:
     """Numeric labels are chosen by value; text labels by name, or by position in sorted order."""
     names = [str(label) if labels.dtype.kind == "U" else str(label).removesuffix(".0") for label in labels]
     wanted = [int(item) if isinstance(item, bool | float) and item % 1 == 0 else item for item in wanted]
+    if strays := [item for item in wanted if isinstance(item, str) and item not in names]:
+        from problems.columns.cells import tidy  # which imports pandas
+
+        wanted = [tidy(item) if item in strays else item for item in wanted]  # as a table's labels were
     return labels[find_all("classes", wanted, names, by_position=has_positions(labels))]
 
 

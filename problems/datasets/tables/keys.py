@@ -1,8 +1,10 @@
 """What the user says about a table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from problems.columns.cells import tidy
 from problems.columns.dates import DATE_ORDERS
 from problems.names import as_list
 from problems.validation import InputError, require_choice
@@ -10,6 +12,13 @@ from problems.validation import InputError, require_choice
 TARGET_NAMES = ("label", "target", "class", "y")
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
 _MARKS = {name: mark for mark, name in DELIMITERS.items()} | {r"\t": "\t", "point": "."}
+
+
+def _as_read(columns: Any) -> Any:
+    """A header is tidied as it is read, so a name that is copied from one, such as m², must be too."""
+    if isinstance(columns, str):
+        return tidy(columns)
+    return list(map(_as_read, columns)) if isinstance(columns, Iterable) else columns
 
 
 @dataclass
@@ -33,6 +42,8 @@ class Keys:
         self.delimiter, self.decimal = (
             _MARKS.get(str(mark), mark) for mark in (self.delimiter, self.decimal)
         )
+        for key in ("target", "features", "drop", "categorical", "weight"):
+            setattr(self, key, _as_read(getattr(self, key)))
         self.features, self.classes = as_list(self.features), as_list(self.classes)
         require_choice("dataset.decimal", self.decimal, [None, ".", ","])
         require_choice("dataset.date_order", self.date_order, [None, *DATE_ORDERS])

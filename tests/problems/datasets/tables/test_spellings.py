@@ -126,3 +126,12 @@ def test_no_table_is_misread(read_rows, tmp_path_factory, seed):
 @pytest.mark.slow
 def test_most_tables_load(read_rows, tmp_path):
     assert np.mean([check(seed, read_rows, tmp_path / "t.csv") for seed in range(200)]) > 0.75
+
+
+def test_names_are_found_as_they_are_spelt_in_the_file(read_rows, tmp_path):
+    target, classes = "标签（是否）", ["½", "5 µg"]
+    rows = [f"{i % 7}.5,{i % 5},{[*classes, 'other'][i % 3]}" for i in range(30)]
+    (path := tmp_path / "data.csv").write_text("\n".join([f"m²,dose  µg,{target}", *rows]), encoding="utf-8")
+    for keys in ({"features": ["m²"]}, {"drop": "dose  µg"}):
+        X, y, _ = read_rows(path, target=target, classes=classes, encoding="utf-8", **keys)
+        assert (X[:, 0].tolist(), len(set(y))) == ([i % 7 + 0.5 for i in range(30) if i % 3 < 2], 2)
