@@ -133,9 +133,9 @@ def run_sweep(configs: list[dict], command: str) -> int:
     from bench.storage.labels import printable
 
     sweep = plan(configs, command)
-    for dataset in {id(case.dataset): case.dataset for case in sweep.cases}.values():
-        for note in dataset.notes:
-            print(printable(f"{dataset.name}: {note}"))
+    notes = (f"{case.dataset.name}: {note}" for case in sweep.cases for note in case.dataset.notes)
+    for note in dict.fromkeys(notes):
+        print(printable(note))
     with Folder(sweep.config["out"]) as folder:
         results = execute(sweep, folder)
         print_ranking(results)

@@ -12,7 +12,7 @@ from bench import analysis
 from bench.analysis.costs import interval_rule
 from bench.analysis.profiles import scored
 from bench.analysis.ranking import CONDITIONS, TIE, disturbed
-from bench.report.tables import MEASURE_NAMES, amount, budget_text, factor, nearness
+from bench.report.tables import MEASURE_NAMES, amount, budget_text, counted, factor, nearness
 from bench.storage.data import SweepData
 from bench.storage.tables import UNCERTIFIED, UNPROVED
 
@@ -71,9 +71,12 @@ def problem_answer(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Answer:
             lowest = ranking.label[ranking.status.str.contains(UNCERTIFIED)]
             detail = f"{in_words(lowest)} ended at the lowest value known." if len(lowest) else ""
             return Answer(f"{best.problem} has no certified optimum, so it has no winner.", detail)
-        nearest = f"{best.label} came nearest, at {best.suboptimality:.1e}." * bool(best.suboptimality < 1)
+        nobody, nearest = "No optimizer reached", f"{best.label} came nearest, at"
+        if len(ranking) == 1:
+            nobody, nearest = f"{best.label} did not reach", "It ended at"
         mostly = " in most of its runs" if ranking.reached.any() else ""
-        return Answer(f"No optimizer reached {goal}{mostly}.", nearest)
+        detail = f"{nearest} {best.suboptimality:.1e}." * bool(best.suboptimality < 1)
+        return Answer(f"{nobody} {goal}{mostly}.", detail)
     if best.by_budget:
         return _budget_answer(ranked, goal)
     budgeted, ranked = ranked[ranked.by_budget], ranked[~ranked.by_budget]
@@ -143,8 +146,9 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     contested = ranking.problem[ranking.problem.duplicated()].nunique()
     alone = (count - contested) * (ranking.label.nunique() > 1)
     uncounted = _left_out(len(problems), len(problems) - count, alone)
-    if count == 1:
-        headline, detail = problem_answer(ranking, problems[ranking.problem.iloc[0]])
+    if 1 in (count, contested):
+        name = ranking.problem[ranking.problem.duplicated(keep=False) | (count == 1)].iloc[0]
+        headline, detail = problem_answer(ranking[ranking.problem == name], problems[name])
         return Answer(headline, f"{detail}{uncounted}".strip())
     table = analysis.standings(ranking)
     best = table.iloc[0]
@@ -157,15 +161,14 @@ def overall_answer(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Answer
     verb = "is" if len(leaders) == 1 else "are each"
     ties = f" ({best.ties} of them tied)" if best.ties and len(leaders) == 1 else ""
     complete, budgeted = table.label[table.solved == count], ranking[ranking.by_budget]
-    counted = f" {count} with a target" * (count < len(problems))
+    which = ("both" if count == 2 else f"all {count}") + " with a target" * (count < len(problems))
     who = in_words(complete) if len(complete) else "No optimizer"
-    robust = f"{who} reached {_goal(ranking)} on all{counted}."
+    robust = f"{who} reached {_goal(ranking)} on {which}."
     if len(budgeted):
         budgets = " or ".join(dict.fromkeys(map(budget_text, budgeted.itertuples())))
         ranked = f"{robust} Misses" if table.solved.any() else "Optimizers"
         robust = f"{ranked} are ranked by their suboptimality after {budgets}."
-    among = f"{contested} problem{'s' * (contested > 1)}"
-    headline = f"{in_words(leaders)} {verb} first on {best.wins} of {among}{ties}."
+    headline = f"{in_words(leaders)} {verb} first on {best.wins} of {contested} problems{ties}."
     margin = _margin(ranking, best.label, table.label.iloc[1])
     return Answer(headline, f"{uncounted} {margin}{robust}".strip())
 
@@ -186,7 +189,8 @@ def _margin(ranking: pd.DataFrame, first: str, second: str) -> str:
     how = (
         f"{factor(ratio)} {'faster' if pair.speedup > 1 else 'slower'} than" if ratio > TIE else "level with"
     )
-    mean = f"geometric mean of {MEASURE_NAMES[ranking.measure.iloc[0]]} over the {pair.problems} both solved"
+    both = counted(pair.problems, "problem")
+    mean = f"geometric mean of {MEASURE_NAMES[ranking.measure.iloc[0]]} over {both} that both solved"
     return f"{first} is {how} {second} ({mean}). "
 
 
@@ -267,13 +271,13 @@ def budget_winners(ranking: pd.DataFrame) -> pd.DataFrame:
     return ranking[ranking.by_budget & (ranking["rank"] == 1)]
 
 
-def glossary(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> list[str]:
-    """The words of a ranking that a newcomer will not know."""
-    lines = []
-    if any(problem["optimum_kind"] != "none" for problem in problems.values()):
+def glossary(ranking: pd.DataFrame, problems: Iterable[Mapping[str, Any]], brief: bool = False) -> list[str]:
+    """The words of a ranking that a newcomer will not know. `brief` is as for `ranking_table`."""
+    lines = ["The objective, F, is the mean loss plus any penalty."]
+    if any(problem["optimum_kind"] != "none" for problem in problems):
         lines += [
-            "F* is the least value of F, the mean loss plus the penalty; certified means proved.",
-            "Suboptimality (subopt.) is (F − F*) / (F(0) − F*): 1 at zero weights, 0 at F*.",
+            "F* is its least value; certified means proved.",
+            f"Suboptimality{' (subopt.)' * brief} is (F − F*) / (F(0) − F*): 1 at zero weights, 0 at F*.",
         ]
     if ranking.spent_passes.notna().any():
         lines.append("A pass is the work of reading every row of the data once.")

@@ -33,7 +33,9 @@ def misses(runs: pd.DataFrame) -> list[Answer]:
     stories: dict[str, list[str]] = {}
     for label, parts in clauses.items():
         stories.setdefault(f"{'; and '.join(parts)}.", []).append(label)
-    return [Answer(in_words(labels, 8), story) for story, labels in stories.items()]
+    return [
+        Answer(in_words(labels, 8), "each " * (len(labels) > 1) + story) for story, labels in stories.items()
+    ]
 
 
 def _reasons(runs: pd.DataFrame) -> str:

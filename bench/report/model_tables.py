@@ -15,8 +15,9 @@ from problems.inputs import index_of_class
 MOST_COEFFICIENTS = 40
 
 
-def quality_table(ranking: pd.DataFrame) -> Table:
-    """What each optimizer's final model is worth."""
+def quality_table(ranking: pd.DataFrame, problems: Mapping[str, Any]) -> Table:
+    """What each optimizer's final model is worth, and under an L1 term how sparse it is."""
+    penalties = {problems[name]["settings"].get("penalty") for name in ranking.problem}
     return Table.from_columns(
         "The final models. The objective is the mean loss plus any penalty; a pass reads every row once.",
         {
@@ -27,7 +28,7 @@ def quality_table(ranking: pd.DataFrame) -> Table:
             "training accuracy": cells(ranking.accuracy, ".1%"),
             "test accuracy": cells(ranking.test_accuracy, ".1%"),
             "test log-loss": cells(ranking.test_log_loss, ".4f"),
-            "non-zeros": cells(ranking.nonzeros),
+            "non-zeros": cells(ranking.nonzeros) if penalties & {"l1", "elasticnet"} else [],
         },
     )
 
@@ -76,7 +77,7 @@ def coefficient_table(
     which = f"The {len(largest)} largest of {first.size:,}" if len(largest) < first.size else "The"
     whose = f" for class {classes[0]}" * (len(classes) == 1)
     return Table(
-        f"{which} coefficients{whose}, in the data's own units. An optimizer's are from its first repeat.",
+        f"{which} coefficients{whose}, in the data's own units, from each optimizer's first repeat.",
         ["feature", *["class"] * (len(classes) > 1), *(name for name, _ in models)],
         rows,
     )

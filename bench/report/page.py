@@ -25,9 +25,9 @@ from bench.report.figures.interactive import PageCharts, plotly_js
 from bench.report.gallery import MOST_CURVES, MOST_POINTS, X_WORDS, Gallery, Picture
 from bench.report.markup import Table, to_csv, to_latex
 from bench.report.misses import misses
-from bench.report.pictures import Wishes, on_paper, pictures, recorded, requested
+from bench.report.pictures import Wishes, on_paper, pictures, recorded
 from bench.report.sections import overall_tables, problem_tables
-from bench.report.worked import WORKED
+from bench.report.worked import leading, undrawn
 from bench.storage.data import SweepData
 from bench.storage.files import write_file
 from bench.storage.labels import printable
@@ -55,8 +55,7 @@ def write_report(
     for index, (name, picture) in enumerate(drawn.items()):
         _save(name, picture, folder, formats if index < most_exports else (), wishes)
 
-    leading = {name: list(WORKED[name](gallery)) for name in requested(results) if name in WORKED}
-    first = {picture[:2] for found in leading.values() for picture in found}
+    first = {picture[:2]: picture for picture in leading(gallery)}
     rest = [picture for picture in drawn.values() if picture[:2] not in first]
     ys = list(dict.fromkeys([*QUANTITIES, *recorded(results), *wishes.ys]))
     views = _views(gallery, ys, charts.add)
@@ -64,11 +63,10 @@ def write_report(
         **_summary(results, gallery.ranking),
         lesson=answer.lesson(results),
         is_race=len(answer.budget_winners(gallery.ranking)) > 0,
-        glossary=answer.glossary(gallery.ranking, gallery.problems),
         results=results,
         charts=charts,
-        leading=[picture for found in leading.values() for picture in found],
-        undrawn=[name for name in requested(results) if not leading.get(name)],
+        leading=list(first.values()),
+        undrawn=undrawn(gallery),
         tables=overall_tables(gallery),
         problems=[_section(gallery, name, own, rest) for name, own in problem_tables(gallery, gallery.shown)],
         across=[
@@ -129,6 +127,8 @@ def _section(gallery: Gallery, name: str, own: dict[str, Table], drawn: list[Pic
         "name": name,
         "answer": answer.problem_answer(rows, problem),
         "optimum": answer.optimum_text(problem),
+        "glossary": answer.glossary(rows, [problem]),
+        "has_gap": gallery.has_gap(name),
         "tables": own,
         "pictures": by_kind,
         "crowded": MOST_CURVES * (len(repeats) == MOST_CURVES < len(rows)),
@@ -170,6 +170,6 @@ def _save(name: str, picture: Picture, folder: Path, formats: Sequence[str], wis
 def _template(name: str) -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"csv": to_csv, "latex": to_latex}
+    environment.filters |= {"csv": to_csv, "latex": to_latex, "counted": tables.counted}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template(name)

@@ -10,13 +10,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bench import analysis
+from bench.analysis.profiles import scored
 from bench.analysis.scaling import SIZES
 from bench.report.figures import comparison, sensitivity
 from bench.report.figures.drawing import draw
 from bench.report.gallery import MOST_CURVES, MOST_FAMILIES, X_WORDS, Gallery, Picture
 from bench.report.markup import FileNames
 from bench.report.tables import MEASURE_NAMES, searched, untuned
-from bench.report.worked import WORKED, regions
+from bench.report.worked import leading, regions
 from bench.storage.data import SweepData
 from bench.storage.tables import recorded_columns
 
@@ -35,11 +36,6 @@ class Wishes:
     math: bool = False
 
 
-def requested(results: SweepData) -> list[str]:
-    """The figures that the configuration names."""
-    return results.manifest.get("config", {}).get("figures") or []
-
-
 def recorded(results: SweepData) -> list[str]:
     """The quantities that optimizers recorded, or as many as a report draws unasked."""
     return recorded_columns(results.curves)[:MOST_RECORDED]
@@ -47,12 +43,11 @@ def recorded(results: SweepData) -> list[str]:
 
 def pictures(gallery: Gallery, wishes: Wishes) -> Iterator[tuple[str, Picture]]:
     """Every figure under its own file name, the most wanted first."""
-    worked = [WORKED[name](gallery) for name in requested(gallery.results) if name in WORKED]
     problems = [_of_problem(gallery, name) for name in gallery.shown]
     searches = [_searches(gallery, name) for name in gallery.shown if len(gallery.results.trials)]
     across = [_panels(gallery), _profiles(gallery), _scalings(gallery)]
     names, seen = FileNames(), set()
-    for picture in chain(_wished(gallery, wishes), *worked, *across, *problems, *searches):
+    for picture in chain(_wished(gallery, wishes), leading(gallery), *across, *problems, *searches):
         if picture[:2] not in seen:
             seen.add(picture[:2])
             yield names.claim(picture.kind, picture.problem), picture
@@ -101,7 +96,8 @@ def _panels(gallery: Gallery) -> Iterator[Picture]:
 
 def _of_problem(gallery: Gallery, name: str) -> Iterator[Picture]:
     for setting, chart in gallery.sweeps(name).items():
-        caption = f"The outcome against {setting}. Any crosses along the top missed the target or diverged."
+        crosses = " The crosses along the top missed the target or diverged."
+        caption = f"The outcome against {setting}." + crosses * any(series.hover for series in chart.series)
         yield Picture(f"sensitivity-{setting}", name, [chart], caption)
     for x in X_WORDS:
         if x != "iteration" or gallery.has_gap(name):  # or it would repeat the next
@@ -125,7 +121,11 @@ def _searches(gallery: Gallery, name: str) -> Iterator[Picture]:
 
 def _profiles(gallery: Gallery) -> Iterator[Picture]:
     ranking = gallery.ranking
-    if len(gallery.problems) < 2 or ranking.label.nunique() < 2 or not np.isfinite(ranking.cost).any():
+    if (
+        scored(ranking).problem.nunique() < 2
+        or ranking.label.nunique() < 2
+        or not np.isfinite(ranking.cost).any()
+    ):
         return
     best = analysis.standings(ranking).label[:MOST_CURVES]
     xlabel = f"{MEASURE_NAMES[ranking.measure.iloc[0]]}, as a multiple of the best"
@@ -147,5 +147,5 @@ def _scalings(gallery: Gallery) -> Iterator[Picture]:
         for family, part in islice(costs.groupby("family", sort=False), MOST_FAMILIES):
             if part.cost.between(0, np.inf, inclusive="neither").any():
                 chart = comparison.scaling(part, gallery.styles, key, measure)
-                caption = f"Cost against {key}. At slope p it grows as the p-th power; a gap is a miss."
+                caption = f"Cost against {key}. At slope p it grows as the p-th power. Misses are left out."
                 yield Picture(f"cost-{key}", str(family), [chart], caption)

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from bench import analysis
+from bench.analysis.profiles import scored
 from bench.report import model_tables, tables
 from bench.report.gallery import Gallery
 from bench.report.markup import Table
@@ -12,11 +15,18 @@ from bench.report.markup import Table
 MOST_CLASSES = 30  # in a confusion matrix or a picture of regions
 
 
+def _of_runs(gallery: Gallery, rows: pd.DataFrame) -> dict[str, Table]:
+    return {
+        "ranking": tables.ranking_table(rows),
+        "models": model_tables.quality_table(rows, gallery.problems),
+    }
+
+
 def overall_tables(gallery: Gallery) -> dict[str, Table]:
     """The tables that span all the problems."""
     ranking = gallery.ranking
-    found = {"ranking": tables.ranking_table(ranking), "models": model_tables.quality_table(ranking)}
-    if len(gallery.problems) > 1 and ranking.label.nunique() > 1:
+    found = _of_runs(gallery, ranking)
+    if scored(ranking).problem.nunique() > 1 and ranking.label.nunique() > 1:
         found |= {"standings": tables.standings_table(ranking), "speed-ratios": tables.ratios_table(ranking)}
     return {name: table for name, table in found.items() if table.rows}
 
@@ -28,7 +38,7 @@ def problem_tables(gallery: Gallery, names: list[str]) -> Iterator[tuple[str, di
     rates = analysis.convergence_rates(results.runs, results.curves)
     for name in names:
         rows = gallery.rows(name)
-        found = {"ranking": tables.ranking_table(rows), "models": model_tables.quality_table(rows)}
+        found = _of_runs(gallery, rows)
         if len(part := costs[costs.problem == name]):
             for measure, word in tables.MEASURE_NAMES.items():
                 found[word] = tables.targets_table(part, rows.label, measure)

@@ -38,6 +38,11 @@ def factor(ratio: float) -> str:
     return f"{ratio:.2f}×" if 1 <= ratio < 10 else f"{number(ratio)}×"
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 problem" or "1,000 problems"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def cells(values: Iterable[float], show: Callable[[float], str] | str = number) -> list[Cell]:
     """`show` is a function or a format specification. What is not finite is left blank."""
     text = show if callable(show) else f"{{:{show}}}".format
@@ -49,7 +54,7 @@ def _cost(row: Mapping[str, float], measure: str, interval: bool = True) -> Cell
     median, low, high = (row[measure + end] for end in ("", "_low", "_high"))
     if median == math.inf:
         spent = row.get(f"spent_{measure}", math.nan)
-        if spent > 0 and row["target"] == 0:  # there was no target to miss
+        if spent > 0 and not row["has_target"]:
             return Cell(amount(spent, measure), spent, is_time=measure == "seconds")
         return Cell(f"> {amount(spent, measure)}" if spent > 0 else "–", median)
     if math.isnan(median):
@@ -93,17 +98,34 @@ def _place(row: Mapping[str, Any]) -> str:
     return "=" * row["tied"] + f"{row['rank']:.0f}" * (row["rank"] > 0) + "?" * row["unclear"]
 
 
+def has_target(ranking: pd.DataFrame) -> pd.Series:
+    """Which rows had something to reach. Without a tolerance or a certified optimum, nothing is a miss."""
+    arrivals = ranking.reached.groupby(ranking.problem).transform("any")
+    return (ranking.target > 0) & (ranking.optimum.notna() | arrivals)
+
+
+def marks(ranking: pd.DataFrame) -> list[str]:
+    """What the signs in these rows' table mean."""
+    meanings = {
+        "A rank with = is a tie.": ranking.tied,
+        "A rank with ? is too noisy to be sure of.": ranking.unclear,
+        "A cost with > is what a miss had spent.": (ranking.cost == math.inf) & has_target(ranking),
+    }
+    return [meaning for meaning, shown in meanings.items() if shown.any()]
+
+
 def ranking_table(ranking: pd.DataFrame, brief: bool = False) -> Table:
     """`brief` fits a terminal: only time has its interval."""
-    rows, subopt = ranking.to_dict("records"), "subopt." if brief else "suboptimality"
+    targeted, subopt = has_target(ranking), "subopt." if brief else "suboptimality"
+    rows = ranking.assign(has_target=targeted).to_dict("records")
     budgeted = ranking.at_budget.notna() & ranking.by_budget.groupby(ranking.problem).transform("any")
-    caption = "Cost to reach the target: median (interval) over repeats. = marks a tie, ? a doubt, > a miss."
-    if budgeted.all() and not ranking.target.any():
-        caption = "Suboptimality at the budget, and what was spent: medians. = marks a tie, ? a doubt."
+    caption = ["Cost to reach the target: median (interval) over repeats.", *marks(ranking)]
+    if not targeted.any():
+        caption[0] = "What was spent, and how near it came: medians over repeats."
     elif budgeted.any():
-        caption += " Misses are ranked by their suboptimality at the budget."
+        caption.append("Misses are ranked by their suboptimality at the budget.")
     return Table.from_columns(
-        caption,
+        " ".join(caption),
         {
             "problem": problem_column(ranking),
             "optimizer": [_name(row) for row in rows],
@@ -118,7 +140,9 @@ def ranking_table(ranking: pd.DataFrame, brief: bool = False) -> Table:
                 else Cell("", math.nan)
                 for row, shown in zip(ranking.itertuples(), budgeted, strict=True)
             ],
-            subopt: cells(ranking.suboptimality.mask(budgeted), ".1e"),
+            subopt: cells(
+                ranking.suboptimality.mask(budgeted), lambda value: f"{value:.1e}" if value else "0"
+            ),
             "objective": cells(ranking.objective.where(ranking.suboptimality.isna()), ".6g"),
             "outcome": list(map(outcome_text, ranking.status)),
         },
@@ -131,15 +155,15 @@ def targets_table(costs: pd.DataFrame, labels: Iterable[str], measure: str) -> T
     for target, part in costs.groupby("target", sort=False):
         found = {row["label"]: _cost(row, measure) for row in part.to_dict("records")}
         columns[f"to {target:.0e}"] = [found.get(label, Cell("", math.nan)) for label in labels]
-    caption = (
-        f"{MEASURE_NAMES[measure].capitalize()} to each suboptimality. – marks a miss by the median run."
-    )
+    caption = f"{MEASURE_NAMES[measure].capitalize()} to each suboptimality: median (interval) over repeats."
+    caption += " A dash is a miss by the median run." * bool((costs[measure] == math.inf).any())
     return Table.from_columns(caption, {"optimizer": labels, **columns})
 
 
 def rates_table(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Table:
     """One problem's ranking, joined with its `convergence_rates`."""
-    caption = "In a run's second half, suboptimality is multiplied by the rate in each iteration."
+    caption = "Over a run's second half: the factor that each iteration multiplies suboptimality by, and "
+    caption += "the passes that make it ten times smaller."
     caption, condition = caption * bool(ranking.rate.notna().any()), problem["condition"]
     if problem["optimum_kind"] != "none" and pd.notna(condition):
         where = "the optimum" if problem["optimum_kind"] == "certified" else "the best point found"
@@ -158,14 +182,16 @@ def rates_table(ranking: pd.DataFrame, problem: Mapping[str, Any]) -> Table:
 def standings_table(ranking: pd.DataFrame) -> Table:
     """Each optimizer's first places, problems solved and slowdown."""
     table = analysis.standings(ranking)
+    slowdown = " Slowdown is the geometric mean ratio to the best, on the problems it solved."
+    solved = [Cell(f"{r.solved} of {r.problems}", r.solved) for r in table.itertuples()]
     return Table.from_columns(
-        "Across problems. Slowdown is the geometric mean ratio to the best, on the problems it solved.",
+        "Across problems." + slowdown * bool(table.slowdown.notna().any()),
         {
             "optimizer": list(table.label),
             "first on": [
                 Cell(str(r.wins), r.wins, f"({r.ties} tied)" * bool(r.ties)) for r in table.itertuples()
             ],
-            "solved": [Cell(f"{r.solved} of {r.problems}", r.solved) for r in table.itertuples()],
+            "solved": solved if has_target(ranking).any() else [],
             "slowdown": cells(table.slowdown, factor),
             "mean rank": cells(table.mean_rank, ".1f") if ranking.by_budget.any() else [],
         },
@@ -181,7 +207,8 @@ def ratios_table(ranking: pd.DataFrame) -> Table:
         for pair in pairs[(pairs.problems > 0) & (pairs.label != pairs.rival)].itertuples()
     }
     return Table(
-        "How many times faster the row is than the column: the geometric mean over the (n) both solved.",
+        "How many times faster the row is than the column: "
+        "the geometric mean over the problems that both solved, whose number is in brackets.",
         ["optimizer", *labels],
         [[label, *(found.get((label, rival), Cell("", math.nan)) for rival in labels)] for label in labels],
     )

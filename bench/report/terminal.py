@@ -23,25 +23,26 @@ PART_OF_A_LESSON = (*REACHED, UNCERTIFIED, "max_iter")  # statuses that need no 
 
 def print_ranking(results: SweepData) -> None:
     """Print each problem's table, the answer, and what to distrust."""
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
-        console.width = 500  # a log has no edge to wrap at
+        console.width, console.soft_wrap = 500, True  # a log has no edge to wrap at
     ranking, problems = analysis.rank_sweep(results), results.problems
     if lesson := answer.lesson(results):
         console.print(Text("\n") + _sentence(lesson), soft_wrap=False, width=min(console.width, 100))
         if answer.budget_winners(ranking).empty:
             _print_models(console, results)
             return
+    marks = tables.marks(ranking)
     if 1 < len(problems) == len(ranking) <= MOST_ROWS:
         _print(console, f"{len(problems)} problems", tables.ranking_table(ranking, brief=True))
     elif len(problems) <= answer.MOST_PROBLEMS:
         for name, problem in problems.items():
             table = tables.ranking_table(ranking[ranking.problem == name], brief=True)
             _print(console, f"{name}: {answer.optimum_text(problem)}", table)
-    if len(problems) > 1 and ranking.label.nunique() > 1 and ranking.reached.any():
-        _print(
-            console, f"Across {scored(ranking).problem.nunique()} problems", tables.standings_table(ranking)
-        )
+    else:
+        marks = []
+    if (count := scored(ranking).problem.nunique()) > 1 < ranking.label.nunique() and ranking.reached.any():
+        _print(console, f"Across {count} problems", tables.standings_table(ranking))
     console.print(Text("\n") + _sentence(answer.overall_answer(ranking, problems)))
     if ranking.label.nunique() > 1 or ranking.repeats.max() > 1:
         console.print(printable(answer.certainty(results, ranking)), style="dim")
@@ -49,16 +50,17 @@ def print_ranking(results: SweepData) -> None:
         console.print(printable(warning), style="yellow")
     for miss in misses(results.runs):
         console.print(_sentence(miss))
-    console.print("", *answer.glossary(ranking, problems), sep="\n", style="dim")
+    console.print("", *answer.glossary(ranking, problems.values(), brief=True), *marks, sep="\n", style="dim")
 
 
 def _print_models(console: Console, results: SweepData) -> None:
     """What a worked experiment shows. The timings, and long tables, are left to the page."""
     from bench.report.gallery import Gallery
     from bench.report.sections import fit_tables
+    from bench.report.worked import requested, undrawn
 
     gallery = Gallery(results)
-    shown = {"models": quality_table(gallery.ranking[:MOST_ROWS])}
+    shown = {"models": quality_table(gallery.ranking[:MOST_ROWS], gallery.problems)}
     if len(gallery.problems) == 1:
         fits = fit_tables(gallery, *gallery.problems)
         shown |= {kind: table for kind, table in fits.items() if len(table.rows) <= MOST_LESSON_ROWS}
@@ -68,8 +70,11 @@ def _print_models(console: Console, results: SweepData) -> None:
     runs = results.runs
     for miss in misses(runs[runs.label.isin(runs.label[~runs.status.isin(PART_OF_A_LESSON)])]):
         console.print(_sentence(miss))
-    if (config := results.manifest["config"])["report"] and config["figures"]:
-        console.print("The pictures are at the top of the report.", style="dim")
+    if results.manifest["config"]["report"]:
+        for sentence in (missing := undrawn(gallery)):
+            console.print(sentence, style="yellow")
+        if len(missing) < len(requested(results)):
+            console.print("The pictures are at the top of the report.", style="dim")
 
 
 def _sentence(sentence: answer.Answer) -> Text:

@@ -11,6 +11,7 @@ from bench.report.figures import models
 from bench.report.gallery import MOST_FAMILIES, Gallery, Picture
 from bench.report.model_tables import output_names
 from bench.report.sections import MOST_CLASSES
+from bench.storage.data import SweepData
 
 
 def regions(gallery: Gallery, names: Iterable[str] | None = None) -> Iterator[Picture]:
@@ -84,14 +85,38 @@ def _coefficient_paths(gallery: Gallery) -> Iterator[Picture]:
             yield Picture("coefficient_path", str(family), [chart], caption)
 
 
-WORKED: dict[str, Callable[[Gallery], Iterator[Picture]]] = {
-    "regions": regions,
-    "boundaries": _boundaries,
-    "landscape": _landscapes,
-    "responses": _responses,
-    "coefficient_path": _coefficient_paths,
-    "loss": partial(_curves, "loss", "iteration", "objective"),
-    "passes": partial(_curves, "passes", "passes", "suboptimality"),
-    "gap": partial(_curves, "gap-passes", "passes", "gap"),
-    "test_error": partial(_curves, "test_error-passes", "passes", "test_error"),
+# By name: what draws it, and what that needs.
+WORKED: dict[str, tuple[Callable[[Gallery], Iterator[Picture]], str]] = {
+    "regions": (regions, "two features"),
+    "boundaries": (_boundaries, "two features and two classes"),
+    "landscape": (_landscapes, "one feature, two classes and two or more optimizers"),
+    "responses": (_responses, "one feature, two classes and an optimum"),
+    "coefficient_path": (_coefficient_paths, "a sweep over problem.C or problem.lam"),
+    "loss": (partial(_curves, "loss", "iteration", "objective"), "a run with a curve"),
+    "passes": (partial(_curves, "passes", "passes", "suboptimality"), "a run whose passes are counted"),
+    "gap": (partial(_curves, "gap-passes", "passes", "gap"), "a run whose passes are counted"),
+    "test_error": (
+        partial(_curves, "test_error-passes", "passes", "test_error"),
+        "test rows, and a run whose passes are counted",
+    ),
 }
+
+
+def requested(results: SweepData) -> list[str]:
+    """The figures that the configuration names."""
+    return [name for name in results.manifest.get("config", {}).get("figures") or [] if name in WORKED]
+
+
+def leading(gallery: Gallery) -> list[Picture]:
+    """The pictures that were asked for."""
+    return [picture for name in requested(gallery.results) for picture in WORKED[name][0](gallery)]
+
+
+def undrawn(gallery: Gallery) -> list[str]:
+    """A sentence for each figure that was asked for, and that fits none of the problems."""
+    wanted = {name: WORKED[name] for name in requested(gallery.results)}
+    return [
+        f"The figure “{name}” is not drawn: it needs {needs}."
+        for name, (draw, needs) in wanted.items()
+        if not any(draw(gallery))
+    ]

@@ -93,7 +93,7 @@ class Scorer:
         if objective > self.ceiling:
             return "diverged", f"the objective grew to {objective:.3g}"
         if stop.max_passes is not None and snapshot.passes >= stop.max_passes:
-            return "max_iter", f"used its {stop.max_passes:g} passes"
+            return "max_iter", f"stopped after {stop.max_passes:g} passes"
         if stop.max_passes is not None and np.isnan(snapshot.passes) and self._steps() >= stop.max_passes:
             return "max_iter", f"its passes are not counted, so it was held to {stop.max_passes:g} steps"
         return None

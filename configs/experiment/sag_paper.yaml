@@ -4,10 +4,10 @@ defaults:
   - override /dataset: synthetic
 
 lesson: >-
-  Stochastic gradient methods (SG, and ASG, which averages its iterates) start fast and then level off. Full
-  gradient methods (AFG, L-BFGS) start slowly and keep going. SAG does both: it takes a step for every row,
-  and converges linearly. IAG is SAG with the rows in a fixed order, and needs far shorter steps. The test
-  error settles long before the objective does.
+  SAG takes a step for every row, and still converges linearly. Stochastic gradient descent (SG, and ASG,
+  which averages its iterates) starts fast and then levels off. Full gradient methods (L-BFGS, and AFG, the
+  accelerated gradient) start slowly and keep going. IAG is SAG with the rows in a fixed order, and needs
+  far shorter steps. The test error settles long before the objective does.
 figures: [gap, test_error]
 
 hydra:
@@ -38,5 +38,5 @@ runs:
     - optimizer.order=random
     - optimizer.tune.decay=null
     - optimizer.average=true
-  - [label=IAG, optimizer=sag, optimizer.order=cyclic]
   - [label=SAG, optimizer=sag]
+  - [label=IAG, optimizer=sag, optimizer.order=cyclic]

@@ -56,7 +56,9 @@ def convergence(
         restarted = styles[label].dash == DOTTED
         series = Series(label, band.x[kept], median, styles[label], hidden=label in hidden)
         series.band = (low, high) if (high - low > 1e-3 * abs(low)).any() else None
-        series.remark, series.few_markers = "(restarts)" * restarted, len(median) > 12 and not restarted
+        is_above = len(median) > 0 and median.min() > (chart.y.ceiling or np.inf)
+        series.remark = "(off the scale)" if is_above else "(restarts)" * restarted
+        series.few_markers = len(median) > 12 and not restarted
         chart.series.append(series)
     return chart
 

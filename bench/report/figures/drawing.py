@@ -26,7 +26,7 @@ from bench.storage.labels import printable
 from problems import InputError
 
 WIDTHS = {"column": 3.5, "page": 7.0}  # inches, like the margins below
-LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 0.56, 0.17, 0.24, 0.38, 0.125
+LEFT, RIGHT, TOP, BOTTOM, LEGEND_ROW = 0.56, 0.17, 0.24, 0.38, 0.13
 CJK_FONTS = [
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -227,7 +227,8 @@ def _mark_floor(axes: Axes, floor: float) -> None:
     bottom, top = axes.get_ylim()
     near, top = floor > bottom / 100, max(top, 10 * floor)
     edge = floor if near else bottom
-    axes.set_ylim(edge / (top / edge) ** 0.08, top)
+    inches = axes.bbox.height / axes.figure.dpi
+    axes.set_ylim(edge / (top / edge) ** max(0.14 / inches, 0.06), top)  # room for a line of text
     if near:
         axes.axhspan(axes.get_ylim()[0], floor, color=FAINT, linewidth=0, zorder=0)
     text = f"precision floor {power_text(float(f'{floor:.0e}'))}{'' if near else ' ↓'}"

@@ -72,7 +72,7 @@ def boundaries(
     styles: Mapping[str, Style],
 ) -> Chart:
     """The line that each run found on a binary problem, beside the optimum's."""
-    greys = Style("#555555", "o"), Style("#aaaaaa", "s")  # the lines need the colours
+    greys = Style(INK, "o"), Style("#999999", "s")  # the lines need the colours
     classes = {f"class {label}": grey for label, grey in zip(problem["classes"], greys, strict=True)}
     chart = _points(name, problem, stored, classes)
     lines = [(label, model, replace(styles[label], marker="")) for label, model in models.items()]

@@ -20,12 +20,13 @@ const literal = text => text.replace(/[&<>$%]/g, c => `&#${c.charCodeAt(0)};`);
 
 const legendOf = series => series.shape === "area" ? "" : [series.name, series.remark].filter(Boolean).join(" ");
 
-// On a dark page, a dark colour is mixed with white until it stands out.
+// On a dark page, a dark colour is brightened. White is mixed in only as a last resort, or wine would become pink.
 function colour(style, dark, opacity = 1) {
   const rgb = [1, 3, 5].map(at => parseInt(style.color.slice(at, at + 2), 16));
-  const light = 0.3 * rgb[0] + 0.59 * rgb[1] + 0.11 * rgb[2], wanted = style.color === "#222222" ? 235 : 130;
-  const white = dark ? Math.max(0, (wanted - light) / (255 - light)) : 0;
-  return `rgba(${rgb.map(c => Math.round(c + (255 - c) * white))},${opacity * style.opacity})`;
+  const light = 0.3 * rgb[0] + 0.59 * rgb[1] + 0.11 * rgb[2];
+  const wanted = Math.max(light, !dark ? 0 : style.color === "#222222" ? 235 : 130);
+  const gain = Math.min(wanted / light, 255 / Math.max(...rgb)), white = (wanted - gain * light) / (255 - gain * light);
+  return `rgba(${rgb.map(c => Math.round(gain * c + (255 - gain * c) * white))},${opacity * style.opacity})`;
 }
 
 function reading(axis, letter) {
@@ -85,22 +86,27 @@ function extent(axis, values) {
   const floor = axis.floor > 10 ** (low - 2.5) ? axis.floor : undefined;
   if (floor) [low, high] = [scale(floor), Math.max(high, scale(floor) + 1)];
   const pad = 0.04 * (high - low || Math.abs(high) || 1);
-  return {range: [low - (floor ? 2 : 1) * pad, high + pad], floor};
+  return {range: [low - (axis.floor ? 2.2 : 1) * pad, high + pad], floor};  // with room for the floor's label
 }
 
 // Plotly's own choice on a logarithmic axis crowds the labels between powers of ten.
-function logTicks([low, high]) {
-  const plain = low > -4 && high < 5 && high - low < 5, decades = high - low;
-  return {tickformat: plain ? "~g" : "", ...decades > 0.7 && {dtick: decades < 2 ? "D2" : Math.ceil(decades / 7)}};
+function logTicks([low, high], most) {
+  const plain = low > -4 && high < 5 && high - low < 5, decades = high - low, tickformat = plain ? "~g" : "";
+  if (decades <= 0.7) return {tickformat, nticks: 4};
+  if (decades >= 2) return {tickformat, dtick: Math.ceil(decades / most)};
+  // Listed, since plotly's own 2s and 5s lose their unit, and 50 ms would read "50m".
+  return {tickformat, tickvals: [0, 1, 2].flatMap(up => [1, 2, 5].map(step => +`${step}e${Math.floor(low) + up}`))};
 }
 
-function axisLayout(axis, range, grid, theme) {
+// `most` is how many powers of ten there is room to label.
+function axisLayout(axis, range, most, grid, theme) {
   const units = {seconds: {tickformat: "~s", ticksuffix: "s"}, share: {tickformat: "~%"}};
   return {
-    title: {text: literal(axis.label), standoff: 8}, type: axis.log ? "log" : "linear", range, automargin: true,
+    title: {text: literal(axis.label), standoff: 8}, type: axis.log ? "log" : "linear", range,
+    automargin: "left+bottom",
     exponentformat: "power", minorloglabels: "complete", zeroline: false, showgrid: grid, gridcolor: theme.faint,
-    showline: true, linecolor: theme.grey, ticks: "outside", ticklen: 3, tickcolor: theme.grey, nticks: axis.log ? 4 : 7,
-    ...axis.log && logTicks(range),
+    showline: true, linecolor: theme.grey, ticks: "outside", ticklen: 3, tickcolor: theme.grey,
+    ...axis.log && logTicks(range, most),
     ...units[axis.kind],
     ...axis.categories && {tickvals: [...axis.categories.keys()], ticktext: axis.categories.map(literal)},
   };
@@ -110,11 +116,10 @@ function plotOf(chart, shown, zoom, dark) {
   const theme = THEMES[dark ? "dark" : "light"], drawn = shown.flatMap(series => traces(chart, series, dark));
   const [x, y] = ["x", "y"].map(side => extent(chart[side], drawn.flatMap(trace => trace[side])));
   const layout = {
-    title: {text: literal(chart.title), x: 0, xref: "paper", font: {size: 14}},
-    xaxis: axisLayout(chart.x, zoom?.slice(0, 2) ?? x.range, chart.grid, theme),
-    yaxis: axisLayout(chart.y, zoom?.slice(2) ?? y.range, chart.grid, theme),
+    xaxis: axisLayout(chart.x, zoom?.slice(0, 2) ?? x.range, 5, chart.grid, theme),
+    yaxis: axisLayout(chart.y, zoom?.slice(2) ?? y.range, chart.short ? 4 : 7, chart.grid, theme),
     font: {family: "system-ui, sans-serif", size: 12, color: theme.ink},
-    paper_bgcolor: theme.paper, plot_bgcolor: theme.paper, margin: {l: 56, r: 12, t: 32, b: 44},
+    paper_bgcolor: theme.paper, plot_bgcolor: theme.paper, margin: {l: 56, r: 22, t: 8, b: 44},
     showlegend: false, hovermode: "closest", hoverdistance: 40,
     hoverlabel: {bgcolor: theme.paper, bordercolor: theme.grey, font: {color: theme.ink}},
     shapes: y.floor ? [{

@@ -12,19 +12,26 @@ function setShown(series, shown) {
   if (shown === Boolean(series.hidden)) view.append(shown ? "show" : "hide", series.name);
 }
 
-const GLYPHS = {o: "●○", s: "■□", "^": "▲△", v: "▼▽", D: "◆◇", x: "××"};  // filled and hollow
+const OUTLINES = {  // of the markers, about the origin
+  o: "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", s: "M-3.5-3.5h7v7h-7z", "^": "M0-5l5 8h-10z", v: "M0 5l5-8h-10z",
+  D: "M0-5l5 5-5 5-5-5z", "<": "M-5 0l8 5v-10z", ">": "M5 0l-8 5v-10z", d: "M0-6l3.5 6-3.5 6-3.5-6z",
+  P: "M-1-5h2v4h4v2h-4v4h-2v-4h-4v-2h4z", X: "M0-1.4l3-3 1.4 1.4-3 3 3 3-1.4 1.4-3-3-3 3-1.4-1.4 3-3-3-3 1.4-1.4z",
+  "*": "M0-5l3 9-8-5.5h10l-8 5.5z", h: "M0-4.5l4 2.2v4.6l-4 2.2-4-2.2v-4.6z", p: "M0-4.5l4.5 3.3-1.7 5.2h-5.6l-1.7-5.2z",
+  x: "M-4-4l8 8m0-8l-8 8",
+};
 
 function swatch(style) {
-  const color = colour(style, isDark()), dashes = style.dash.map(length => 2 * length).join();
-  const glyph = (GLYPHS[style.marker] ?? GLYPHS.o)[+style.hollow];
-  if (!style.width) return element("span", {style: `color: ${color}`, ariaHidden: true}, glyph);
-  const line = `<path d="M0 6h26" stroke="${color}" stroke-width="2.5" stroke-dasharray="${dashes}"/>`;
-  return element("span", {innerHTML: `<svg width="26" height="12">${line}</svg>`});
+  const color = colour(style, isDark()), dashes = style.dash.map(length => 2 * length).join(), half = style.width ? 16 : 7;
+  const line = style.width ? `<path d="M-16 0h32" stroke-width="2" stroke-dasharray="${dashes}"/>` : "";
+  const marker = `<path d="${OUTLINES[style.marker] ?? ""}" style="fill: ${style.hollow ? "var(--paper)" : color}"/>`;
+  const frame = `width="${2 * half}" height="14" viewBox="${-half} -7 ${2 * half} 14"`;
+  return element("span", {innerHTML: `<svg ${frame} stroke="${color}">${line}${marker}</svg>`});
 }
 
 class Figure {
   constructor(node) {
     this.node = node;
+    this.title = element("p", {className: "title"});  // plotly's own would not wrap
     this.plot = element("div", {className: "plot"});
     this.legend = element("div", {className: "legend"});
     this.showAll = button("Show all", () => this.show(() => true));
@@ -37,7 +44,7 @@ class Figure {
     const hint = element("span", {hidden: isTouch}, "Drag to zoom");
     const saves = ["svg", "png"].map(format => button(`Save ${format.toUpperCase()}`, () => this.save(format)));
     const tools = element("div", {className: "tools"}, hint, this.zooming, this.reset, this.showAll, ...saves);
-    node.prepend(this.plot, this.legend, tools);
+    node.prepend(this.title, this.plot, this.legend, tools);
     new ResizeObserver(() => this.drawn && drawFigures()).observe(this.plot);
   }
 
@@ -69,7 +76,9 @@ class Figure {
   async save(format) {
     const {data, layout} = this.plotly(false), height = Math.max(this.plot.clientHeight, 100 + 20 * this.entries.length);
     const size = {width: Math.max(this.plot.clientWidth + 160, 760), height, scale: format === "png" ? 3 : 1};
-    const image = await Plotly.toImage({data, layout: {...layout, showlegend: true}, config: CONFIG}, {format, ...size});
+    const title = {text: literal(this.chart.title), x: 0, xref: "paper", font: {size: 14}};
+    Object.assign(layout, {title, showlegend: true, margin: {...layout.margin, t: 32}});
+    const image = await Plotly.toImage({data, layout, config: CONFIG}, {format, ...size});
     download(image, this.node.dataset.name, format);
   }
 
@@ -85,6 +94,7 @@ class Figure {
     const key = `${this.node.dataset.chart} ${isDark()}`;
     if (key !== this.listed) this.legend.replaceChildren(...this.entries.map(series => this.entry(series)));
     this.listed = key;
+    this.title.textContent = this.chart.title;
     const shown = this.entries.map(isShown);
     all("input", this.legend).forEach((box, index) => { box.checked = shown[index]; });
     this.showAll.hidden = shown.every(Boolean);

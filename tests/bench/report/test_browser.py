@@ -153,11 +153,20 @@ def test_a_double_click_undoes_a_zoom(page):
     assert drawn(page) == whole
 
 
+@pytest.mark.parametrize("span", ["-3_-2.9", "-3_-1.2", "-4_1"])
+def test_every_tick_of_a_time_axis_has_its_unit(page, span):
+    drawn(page)
+    page.evaluate(f"location.hash = 'zoom-{figure(page).get_attribute('data-chart')}={span}_-4_0'")
+    figure(page).get_by_role("button", name="Reset zoom").wait_for()
+    drawn(page)
+    assert {text[-1] for text in figure(page).locator(".xtick text").all_text_contents()} == {"s"}
+
+
 def test_a_saved_figure_has_a_legend_of_what_is_shown(page):
     figure(page).get_by_role("checkbox", name="blown").uncheck()
     svg = ElementTree.parse(saved(page, figure(page).get_by_role("button", name="Save SVG")))
     texts = {"".join(text.itertext()) for text in svg.iterfind(".//{*}text")}
-    assert ({MARKUP, TRAP, "method17"} <= texts, "blown" in texts) == (True, False)
+    assert ({MARKUP, TRAP, "method17", "first"} <= texts, "blown" in texts) == (True, False)
     assert saved(page, figure(page).get_by_role("button", name="Save PNG")).read_bytes()[1:4] == b"PNG"
 
 

@@ -61,6 +61,19 @@ def test_a_diverging_run_does_not_flatten_the_others(made):
     assert 1 < high < 100
 
 
+def test_the_legend_accounts_for_a_run_that_is_wholly_above_the_frame(made):
+    results = made({"p": {"a": [1.0], "b": ["diverged"]}}, {"b": 1})
+    assert legend(results.plot()) == ["a", "b (off the scale)"]
+
+
+@pytest.mark.parametrize("length", [5, 40])
+def test_a_long_legend_stays_below_the_axis_label(made, length):
+    figure = made({"p": {f"{i}g".ljust(length, "l"): [1.0] for i in range(24)}}).plot()
+    figure.draw_without_rendering()
+    top = max(text.get_window_extent().y1 for text in figure.legends[0].get_texts())
+    assert top < figure.axes[0].xaxis.label.get_window_extent().y0
+
+
 def test_a_notebook_gets_a_table_and_figures_and_keeps_its_settings(made):
     results, before = made({"p": {"a": [1.0], "<b>": [2.0]}}), dict(matplotlib.rcParams)
     assert "a wins on p" in results._repr_html_()
@@ -147,7 +160,7 @@ def test_a_swept_setting_gets_a_sensitivity_figure_and_few_curves(made):
     line, crosses = figures["sensitivity-step_size-p"].axes[0].lines
     assert line.get_xydata()[:9].tolist() == [[step, 1 + abs(step - 4)] for step in range(1, 10)]
     assert crosses.get_xdata().tolist() == [10]
-    assert {"sgd step_size=4", "sgd step_size=10", "gd"} < set(legend(figures["time-p"]))
+    assert {"sgd step_size=4", "sgd step_size=10 (off the scale)", "gd"} < set(legend(figures["time-p"]))
     assert (len(legend(figures["time-p"])), len(legend(results.plot()))) == (4, 11)
 
 

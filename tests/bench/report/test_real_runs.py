@@ -65,6 +65,7 @@ def test_l1_path(tmp_path):
     results = experiment("l1_path", tmp_path, "coefficient_path-iris", "cost-problem_C-iris")
     active = [np.count_nonzero(optimum(results, name)["coef"]) for name in results.problems]
     assert active == sorted(active)
+    assert set(results.runs.status) == {"converged"}
     assert (active[0], active[-1]) == (0, 4)
 
 
@@ -117,7 +118,7 @@ def test_a_budget_gives_the_gap_and_the_test_error_against_passes(tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "headline"),
     [
-        ("optimizer=dual_cd", "No optimizer reached"),  # unsupported, so there is no curve at all
+        ("optimizer=dual_cd", "dual_cd did not reach"),  # unsupported, so there is no curve at all
         ("optimizer=gd,lbfgs stop.max_iter=0 dataset=iris,wine", "None of the 2 problems has a winner"),
         ("optimizer=gd,lbfgs problem.penalty=none stop.max_iter=9 dataset=iris,wine", "has a finite optimum"),
         ("optimizer=gd,lbfgs tune=true tuning.trials=4 stop.max_iter=50", "The settings that tuning chose"),

@@ -32,6 +32,7 @@ def said(results):
         ({"a": [3.0, 3.1], "b": [1.0, 1.0]}, "b wins on p: 3.05× faster than a."),
         ({"a": [1.0, 1.4], "b": [1.3, 1.5]}, "a and b tie for first on p."),
         ({"a": ["timeout"], "b": [0.002]}, "Only b reached suboptimality 1e-08, in 2 ms."),
+        ({"a": ["max_iter"]}, "a did not reach suboptimality 1e-08. It ended at 1.0e-03."),
         ({"a": ["diverged"], "b": ["max_iter"]}, "No optimizer reached suboptimality 1e-08. b came nearest"),
     ],
 )
@@ -45,8 +46,8 @@ def test_the_answer_across_problems(made):
     )
     assert said(results) == (
         "a is first on 2 of 3 problems. "
-        "a is 4.00× faster than b (geometric mean of time over the 2 both solved). "
-        "b reached suboptimality 1e-08 on all."
+        "a is 4.00× faster than b (geometric mean of time over 2 problems that both solved). "
+        "b reached suboptimality 1e-08 on all 3."
     )
 
 
@@ -138,7 +139,28 @@ def test_a_problem_with_an_uncertified_optimum_has_no_winner_and_is_not_counted(
     assert said(results).startswith(
         "a is first on 2 of 2 problems. Of the 3 problems, 1 has no certified optimum, and so no winner."
     )
-    assert said(results).endswith("a and b reached suboptimality 1e-08 on all 2 with a target.")
+    assert said(results).endswith("a and b reached suboptimality 1e-08 on both with a target.")
+
+
+def test_the_only_contest_among_several_problems_is_named(made):
+    assert said(made({"p": {"a": [1.0]}, "q": {"a": [1.0], "b": [2.0]}})) == (
+        "a wins on q: 2.00× faster than b. It reached suboptimality 1e-08 in 1 s, against 2 s. "
+        "Of the 2 problems, 1 has only one optimizer, and so no winner."
+    )
+
+
+@pytest.mark.parametrize(("optimum", "cost"), [(0.2, "> 1 ms"), (np.nan, "1 ms")])
+def test_only_a_run_with_a_target_can_miss_it_and_only_signs_in_use_are_explained(made, optimum, cost):
+    table = tables.ranking_table(made({"p": {"a": ["max_iter"]}}, optimum=optimum).ranking())
+    assert str(table.rows[0][table.header.index("time")]) == cost
+    assert [sign for sign in "=?>" if sign in table.caption] == [">"] * (">" in cost)
+
+
+def test_a_lesson_says_what_a_picture_needs_if_it_cannot_be_drawn(made, capsys):
+    results = made({"p": {"a": [1.0]}})
+    results.manifest["config"] = {"lesson": "Look.", "report": True, "figures": ["landscape"]}
+    print_ranking(results)
+    assert "it needs one feature" in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_the_answer_under_a_budget(made):
