@@ -15,7 +15,7 @@ from problems import InputError
 MAX_RUNS = 100_000
 
 PATH_KEYS = {"dataset.path", "dataset.test_path"}
-LIST_KEYS = {"dataset.features", "dataset.classes", "dataset.categorical", "figures"}
+LIST_KEYS = {"dataset.features", "dataset.drop", "dataset.classes", "dataset.categorical", "figures"}
 NAME_KEYS = {"dataset.target", "dataset.weight", "problem.reference_class"}
 SINGLE_KEYS = {"out", "label", "cluster", "spark.master"}
 

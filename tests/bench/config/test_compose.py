@@ -84,8 +84,9 @@ def test_a_comma_sweeps_a_path_unless_it_exists_as_typed(user_folder):
         ("null", [None]),
     ],
 )
-def test_list_keys(text, expected):
-    assert [config["dataset"]["features"] for config in configure([f"dataset.features={text}"])] == expected
+@pytest.mark.parametrize("key", ["features", "drop"])
+def test_list_keys(key, text, expected):
+    assert [config["dataset"][key] for config in configure([f"dataset.{key}={text}"])] == expected
 
 
 def test_each_data_set_gets_its_own_test_file():
