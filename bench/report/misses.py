@@ -24,6 +24,8 @@ def misses(runs: pd.DataFrame) -> list[Answer]:
     """One sentence an optimizer, the gravest first. Those with the same story share it."""
     as_planned = runs.status.isin(REACHED) | ((runs.status == "max_iter") & (runs.tol == 0))
     missed, totals = runs[~as_planned], runs.label.value_counts()
+    had_no_target = (missed.status == "max_iter") & missed.optimum.isna()  # as on standard input
+    missed = missed.assign(status=missed.status.mask(had_no_target, "stopped"))
     missed = missed.sort_values("status", key=lambda status: ~status.isin(BROKEN), kind="stable")
     clauses: dict[str, list[str]] = {}
     for (label, status), part in missed.groupby(["label", "status"], sort=False):

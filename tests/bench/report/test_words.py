@@ -151,7 +151,9 @@ def test_the_only_contest_among_several_problems_is_named(made):
 
 @pytest.mark.parametrize(("optimum", "cost"), [(0.2, "> 1 ms"), (np.nan, "1 ms")])
 def test_only_a_run_with_a_target_can_miss_it_and_only_signs_in_use_are_explained(made, optimum, cost):
-    table = tables.ranking_table(made({"p": {"a": ["max_iter"]}}, optimum=optimum).ranking())
+    results = made({"p": {"a": ["max_iter"]}}, optimum=optimum)
+    table = tables.ranking_table(results.ranking())
+    assert ("missed" in misses(results.runs)[0].detail) == (">" in cost)
     assert str(table.rows[0][table.header.index("time")]) == cost
     assert [sign for sign in "=?>" if sign in table.caption] == [">"] * (">" in cost)
 
