@@ -31,7 +31,7 @@ function colour(style, dark, opacity = 1) {
 
 function reading(axis, letter) {
   const formats = {seconds: ":.3~s}s", share: ":.2~%}", count: ":,.6~r}"};
-  const format = formats[axis.kind] ?? (axis.log && letter === "y" ? ":.3~g}" : ":.6~g}");
+  const format = formats[axis.kind] ?? (axis.floor ? ":.2~e}" : ":.6~g}");
   return `${literal(axis.label)}: %{${letter}${format}`;
 }
 
@@ -51,7 +51,8 @@ function traces(chart, series, dark) {
       dash: style.dash.map(length => `${length * POINT * style.width}px`).join() || "solid",
     },
     marker: {
-      color, size: 1.35 * POINT * style.size, symbol: symbol && symbol + (style.hollow ? "-open" : ""),
+      color, size: (symbol?.startsWith("triangle") ? 1.7 : 1.35) * POINT * style.size,  // plotly's triangles are small
+      symbol: symbol && symbol + (style.hollow ? "-open" : ""),
       line: {color, width: style.hollow || symbol?.endsWith("open") ? 1.3 : 0}, maxdisplayed: series.few ? 9 : 0,
     },
     ...name || series.hover
@@ -92,7 +93,7 @@ function extent(axis, values) {
 // Plotly's own choice on a logarithmic axis crowds the labels between powers of ten.
 function logTicks([low, high], most) {
   const plain = low > -4 && high < 5 && high - low < 5, decades = high - low, tickformat = plain ? "~g" : "";
-  if (decades <= 0.7) return {tickformat, nticks: 4};
+  if (decades < 1) return {tickformat, nticks: 4};
   if (decades >= 2) return {tickformat, dtick: Math.ceil(decades / most)};
   // Listed, since plotly's own 2s and 5s lose their unit, and 50 ms would read "50m".
   return {tickformat, tickvals: [0, 1, 2].flatMap(up => [1, 2, 5].map(step => +`${step}e${Math.floor(low) + up}`))};

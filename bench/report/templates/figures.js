@@ -75,7 +75,8 @@ class Figure {
 
   async save(format) {
     const {data, layout} = this.plotly(false), height = Math.max(this.plot.clientHeight, 100 + 20 * this.entries.length);
-    const size = {width: Math.max(this.plot.clientWidth + 160, 760), height, scale: format === "png" ? 3 : 1};
+    const legend = 60 + 7 * Math.max(0, ...this.entries.filter(isShown).map(series => legendOf(series).length));
+    const size = {width: Math.max(this.plot.clientWidth, 600) + legend, height, scale: format === "png" ? 3 : 1};
     const title = {text: literal(this.chart.title), x: 0, xref: "paper", font: {size: 14}};
     Object.assign(layout, {title, showlegend: true, margin: {...layout.margin, t: 32}});
     const image = await Plotly.toImage({data, layout, config: CONFIG}, {format, ...size});

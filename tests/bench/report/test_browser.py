@@ -153,7 +153,7 @@ def test_a_double_click_undoes_a_zoom(page):
     assert drawn(page) == whole
 
 
-@pytest.mark.parametrize("span", ["-3_-2.9", "-3_-1.2", "-4_1"])
+@pytest.mark.parametrize("span", ["-3.1_-2.2", "-3_-1.2", "-4_1"])
 def test_every_tick_of_a_time_axis_has_its_unit(page, span):
     drawn(page)
     page.evaluate(f"location.hash = 'zoom-{figure(page).get_attribute('data-chart')}={span}_-4_0'")
