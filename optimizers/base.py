@@ -10,6 +10,7 @@ import numpy as np
 
 from problems import InputError, LogisticProblem, Point, Problem
 from problems.arrays import Floats
+from problems.optimality.duality_gap import MovedRows
 from problems.validation import require_number
 
 
@@ -38,7 +39,7 @@ class State:
     remaining: float | None = None  # a guess at F − F*, which tells `solve` when to try a certificate
     progressive_loss = math.nan  # on a stream: the mean loss of rows, each scored before it was learnt
     # From a gap to be proved, to scores at which the loss's derivatives are a dual point that may prove it.
-    dual_scores: Callable[[float], Floats | None] | None = None
+    dual_scores: Callable[[float], Floats | MovedRows | None] | None = None
     wanted_gap = 0.0  # what `solve` means to prove, which it tells our own methods
     lower_bound = -math.inf  # on F*, if the method has proved one
     is_separated = False  # whether it has proved that there is no optimum

@@ -51,7 +51,9 @@ class DualCD(Optimizer):
 
     def unsupported(self, problem: Problem) -> str | None:
         if problem.fit_intercept:
-            return "it needs fit_intercept=false, or a penalised intercept (intercept_scaling)"
+            return (
+                "it needs problem.fit_intercept=false, or a penalised intercept (problem.intercept_scaling)"
+            )
         return self.lacks_dual(problem)
 
     def lacks_dual(self, problem: Problem) -> str | None:

@@ -7,8 +7,10 @@ from time import monotonic
 
 from optimizers.base import Optimizer
 from optimizers.driver import Outcome, Snapshot, Verdict, conditions_for, drive
+from optimizers.driver.loop import checked_start
 from optimizers.driver.stopping import Certifier
 from optimizers.hybrids.auto import Auto
+from optimizers.parts.leanest import Leanest
 from problems import InputError, Problem
 from problems.arrays import Floats
 from problems.optimality.separation import may_lack_optimum
@@ -54,8 +56,9 @@ def solve(
     if not isinstance(optimizer, Optimizer):
         raise InputError(f"optimizer must be an instance such as LBFGS(); got {optimizer!r}.")
     deadline = monotonic() + max_seconds
-    if isinstance(optimizer, Auto):  # which would do this itself, but the certificates gain too
-        problem = problem.compacted()
+    leanest = Leanest(problem, isinstance(optimizer, Auto))  # here, so that the certificates gain too
+    start = None if start is None else checked_start(problem, start)[leanest.places]
+    problem = leanest.problem
 
     def certified_run(method: Optimizer, start: Floats | None, max_iter: int) -> tuple[Outcome, Certifier]:
         certifier = Certifier(problem, tol, takes_hints=method.is_ours)
@@ -87,6 +90,6 @@ def solve(
     if status in _UNDECIDED and not problem.is_convex:
         reason += "; the loss is not convex, so no point can be certified"
     gap = math.inf if status in ("diverged", "no_optimum") else certifier.gap
-    return Fit(
-        *problem.unpack(w), status, reason, iterations, passes, seconds, method or optimizer.name, gap, w
-    )
+    w = leanest.widened(w)
+    method = method or optimizer.name
+    return Fit(*leanest.given.unpack(w), status, reason, iterations, passes, seconds, method, gap, w)

@@ -1,5 +1,7 @@
 """Names for the array types."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,22 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def are_equal(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """`np.array_equal` for one shape, in a quarter of its time on the short vectors of every step."""
+    return not np.count_nonzero(first != second)
+
+
+def are_finite(vector: Floats) -> bool:
+    """Whether every entry is finite. The product nearly always tells, and is quicker."""
+    return math.isfinite(np.vdot(vector, vector)) or bool(np.isfinite(vector).all())
+
+
+@functools.cache
+def golden_fractions(count: int) -> Floats:
+    """Places from 0 to 1 for a sample, evenly spread and in step with no period."""
+    return read_only(np.sort(np.arange(count) * (0.5 + 5**0.5 / 2) % 1))
 
 
 def aligned(array: Floats) -> Floats:

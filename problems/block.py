@@ -107,7 +107,11 @@ class Block:
 
     def own_curvatures(self, h: Floats) -> Floats:
         """The diagonal of each row's Hessian in the scores."""
-        return h * (1 - h) if self.family.coupled else h
+        if not self.family.coupled:
+            return h
+        own = 1 - h
+        own *= h
+        return own
 
     def hessian(
         self,
@@ -153,8 +157,12 @@ class Block:
         """The loss's Hessian in the intercepts."""
         h = self.curvatures(point)
         hessian = -(h.T * self.weights) @ h if self.family.coupled else np.zeros((h.shape[1],) * 2)
-        np.fill_diagonal(hessian, self.weights @ self.own_curvatures(h))
+        hessian.flat[:: len(hessian) + 1] = self.mean_curvatures(point)
         return hessian
+
+    def mean_curvatures(self, point: Point) -> Floats:
+        """The diagonal of that."""
+        return self.weights.dot(self.own_curvatures(self.curvatures(point)))
 
     def hessian_diagonal(self, point: Point, standardisation: Standardisation) -> Floats:
         """The diagonal of `hessian`."""

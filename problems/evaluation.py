@@ -6,9 +6,10 @@ import numpy as np
 
 from problems.arrays import Floats, unsigned
 from problems.jit import threads
-from problems.jit.decorators import inline, kernel
+from problems.jit.decorators import kernel
 from problems.losses import Loss
-from problems.matrices import DenseColumns, Matrix, Rows, SparseRows
+from problems.losses.runs import SCRATCH_VECTORS
+from problems.matrices import DenseColumns, Matrix, SparseRows
 from problems.matrices.double_double import two_sum
 from problems.matrices.panels import panels, suits_blas
 
@@ -31,16 +32,16 @@ def loss_and_gradient(
     """
     n, (width, d) = len(weights), W.shape
     kept = np.empty(0) if curvatures is None else curvatures.reshape(-1)
-    by_rows = not isinstance(X, DenseColumns) and not suits_blas(X, width, dtype)
+    is_zero = isinstance(X, SparseRows) and not (W[0, 0] or W.any())  # as most runs start. It halves the work
 
     def by_kernel(start: int, stop: int) -> tuple[float, Floats]:
-        assert not isinstance(X, DenseColumns)
         block = 8 * min(max(_BLOCK_ENTRIES * n // (8 * X.values.size + 1), 1), LONGEST_RUN // 8)
+        block = LONGEST_RUN // 2 if isinstance(X, DenseColumns) else block  # each column's run must be long
         gradient = np.zeros((d + 1, width))
         G = X.arranged(gradient[:d].T)
-        scratch = np.empty((3, block * width))
+        scratch = np.empty((SCRATCH_VECTORS, block * width))
         value = _accumulate(
-            X, loss, weights, X.arranged(W), b, start, stop, block, G, gradient[d], kept, scratch
+            X, loss, weights, X.arranged(W), is_zero, b, start, stop, block, G, gradient[d], kept, scratch
         )
         if G.base is not gradient:
             gradient[:d] = G.T
@@ -48,34 +49,41 @@ def loss_and_gradient(
 
     def by_panels(start: int, stop: int) -> tuple[float, Floats]:
         gradient, values = np.zeros((d + 1, width)), []
-        scratch, operand = np.empty((3, min(n, LONGEST_RUN) * width)), None
-        for panel in panels(X, start, stop, width, dtype):
-            operand = panel.as_operand(W) if operand is None else operand
-            products = panel.times(operand)
-            values.append(
-                _differentiate(
-                    loss, weights, b, panel.first, products.reshape(-1), gradient[d], kept, scratch
-                )
-            )
-            gradient[:d] += panel.transposed_times(products)
+        operand = W.T.astype(dtype, copy=False)
+        for span, panel in panels(X, start, stop, dtype):
+            products = panel @ operand
+            values.append(differentiate(loss, weights, b, span.start, products, gradient[d], kept))
+            gradient[:d] += panel.T @ products
         return float(np.sum(values)), gradient
 
     work = (
         X.values.size * (3 if isinstance(X, SparseRows) else 1) + 10 * n
     ) * width - 20 * W.size  # less the merging
-    (value, gradient), *others = threads.split(by_kernel if by_rows else by_panels, n, work)
+    (value, gradient), *others = threads.split(
+        by_panels if suits_blas(X, width, dtype) else by_kernel, n, work
+    )
     for other_value, other_gradient in others:
         value += other_value
         gradient += other_gradient
     return value, gradient
 
 
+def differentiate(
+    loss: Loss, weights: Floats, b: Floats, first: int, products: Floats, b_gradient: Floats, kept: Floats
+) -> float:
+    """The loss of the rows from `first` on. Their products X·W are replaced by their weighted derivatives."""
+    scratch = np.empty((SCRATCH_VECTORS, min(len(products), LONGEST_RUN) * len(b)))
+    return _differentiate(loss, weights, b, first, products.reshape(-1), b_gradient, kept, scratch)
+
+
 def linear_scores(X: Matrix, W: Floats, b: Floats) -> Floats:
     """The scores, rows × outputs. Unlike X @ W, it does not make a float64 copy of a float32 X."""
-    scores = np.tile(b, (X.shape[0], 1))
-    if isinstance(X, DenseColumns) or suits_blas(X, len(b)):
-        for panel in panels(X, 0, len(scores), len(b)):
-            scores[panel.first : panel.last] += panel.times(panel.as_operand(W))
+    scores = np.full((X.shape[0], len(b)), b)
+    if len(b) == 1 and not isinstance(X, SparseRows) and X.values.dtype == np.float64:
+        scores += X.values @ W.T
+    elif suits_blas(X, len(b)):
+        for span, panel in panels(X, 0, len(scores)):
+            scores[span] += panel @ W.T
     else:
         _add_products(X, X.arranged(W), scores.reshape(-1))
     return scores
@@ -87,9 +95,9 @@ def weighted_sums(X: Matrix, factors: Floats, dtype: Any = np.float64) -> Floats
 
     def part(start: int, stop: int) -> Floats:
         sums = np.zeros((d, width))
-        if isinstance(X, DenseColumns) or suits_blas(X, width, dtype):
-            for panel in panels(X, start, stop, width, dtype):
-                sums += panel.transposed_times(panel.as_operand(factors[panel.first : panel.last]))
+        if suits_blas(X, width, dtype):
+            for span, panel in panels(X, start, stop, dtype):
+                sums += panel.T @ factors[span].astype(dtype, copy=False)
             return sums
         arranged = X.arranged(sums.T)
         _add_rows(X, start, stop, factors[start:].reshape(-1), arranged)
@@ -115,21 +123,22 @@ def _evaluate_rows(
 
 
 @kernel
-def _add_products(rows: Rows, W: Floats, scores: Floats) -> None:
+def _add_products(rows: Matrix, W: Floats, scores: Floats) -> None:
     rows.dot_many(0, len(scores) // len(W), W, len(W), scores)
 
 
 @kernel
-def _add_rows(rows: Rows, start: int, stop: int, factors: Floats, sums: Floats) -> None:
+def _add_rows(rows: Matrix, start: int, stop: int, factors: Floats, sums: Floats) -> None:
     rows.add_many(start, stop, factors, len(sums), sums)
 
 
 @kernel
 def _accumulate(
-    rows: Rows,
-    loss: Loss,
+    rows: Matrix,
+    loss: Any,
     weights: Floats,
     W: Floats,
+    is_zero: bool,
     b: Floats,
     first: int,
     last: int,
@@ -146,8 +155,12 @@ def _accumulate(
         for r in range(count):
             for k in range(width):
                 scores[unsigned(r * width + k)] = b[k]
-        rows.dot_many(start, start + count, W, width, scores)
-        value, error = two_sum(value, _run_of_rows(loss, weights, start, count, b_gradient, kept, scratch))
+        if not is_zero:
+            rows.dot_many(start, start + count, W, width, scores)
+        curvatures = kept[start * width :] if len(kept) else scratch[2]
+        value, error = two_sum(
+            value, loss.evaluate_run(start, count, weights, curvatures, b_gradient, scratch)
+        )
         lost += error
         rows.add_many(start, start + count, derivatives, width, G)
     return value + lost if value < np.inf else value
@@ -155,7 +168,7 @@ def _accumulate(
 
 @kernel
 def _differentiate(
-    loss: Loss,
+    loss: Any,
     weights: Floats,
     b: Floats,
     first: int,
@@ -164,39 +177,19 @@ def _differentiate(
     kept: Floats,
     scratch: Floats,
 ) -> float:
-    """The loss of the rows from `first` on. Their products X·W are replaced by their weighted derivatives."""
     width, scores, derivatives = loss.width(), scratch[0], scratch[1]
     tiny = 1e-30 if products.itemsize == 4 else 0.0  # subnormal numbers would slow BLAS down
     value = lost = 0.0
-    for start in range(0, len(products) // width, LONGEST_RUN):
-        count, run = min(LONGEST_RUN, len(products) // width - start), products[start * width :]
+    height = min(max(_BLOCK_ENTRIES // (2 * width), 8), LONGEST_RUN)
+    for start in range(0, len(products) // width, height):
+        count, run = min(height, len(products) // width - start), products[start * width :]
         for r in range(count):
             for k in range(width):
                 scores[unsigned(r * width + k)] = b[k] + run[unsigned(r * width + k)]
-        value, error = two_sum(
-            value, _run_of_rows(loss, weights, first + start, count, b_gradient, kept, scratch)
-        )
+        curvatures = kept[(first + start) * width :] if len(kept) else scratch[2]
+        part = loss.evaluate_run(first + start, count, weights, curvatures, b_gradient, scratch)
+        value, error = two_sum(value, part)
         lost += error
         for at in range(count * width):
             run[unsigned(at)] = 0.0 if abs(derivatives[unsigned(at)]) < tiny else derivatives[unsigned(at)]
     return value + lost if value < np.inf else value
-
-
-@inline
-def _run_of_rows(
-    loss: Loss, weights: Floats, start: int, count: int, b_gradient: Floats, kept: Floats, scratch: Floats
-) -> float:
-    """From the scores in scratch[0], the rows' weighted loss; scratch[1] gets the weighted derivatives."""
-    width, scores, derivatives, value = loss.width(), scratch[0], scratch[1], 0.0
-    curvatures = kept[start * width :] if len(kept) else scratch[2]
-    for r in range(count):
-        weight = weights[unsigned(start + r)]
-        value += weight * loss.evaluate(start + r, r * width, scores, derivatives, curvatures)
-        for k in range(width):
-            derivatives[unsigned(r * width + k)] *= weight
-    for k in range(width):
-        derivative_sum = 0.0
-        for r in range(count):
-            derivative_sum += derivatives[unsigned(r * width + k)]
-        b_gradient[k] += derivative_sum
-    return value

@@ -72,6 +72,11 @@ def class_indices(y: Any, n_rows: int, fewest: int = 2) -> tuple[NDArray[Any], I
         high = y == ends[1]
         if np.count_nonzero(high) + np.count_nonzero(y == ends[0]) == n_rows:
             return ends, high.view(np.int8)
+        if y.dtype.kind in "iu" and 0 <= ends[0] < ends[1] < n_rows:  # nor do classes that are numbered
+            is_class = np.bincount(y.astype(np.intp, copy=False)) > 0
+            return is_class.nonzero()[0].astype(y.dtype), (is_class.cumsum() - 1).take(
+                y.astype(np.intp, copy=False)
+            )
     try:
         classes = np.unique(y)
     except TypeError as error:

@@ -10,13 +10,13 @@ import numpy as np
 import scipy.sparse
 
 from problems import inputs
-from problems.arrays import Floats
+from problems.arrays import Floats, Integers
 from problems.block import Block, Point
 from problems.family import Family
-from problems.matrices import DenseColumns, SparseRows, as_matrix, as_rows, statistics
+from problems.matrices import DenseColumns, Matrix, SparseRows, as_matrix, as_rows, statistics
 from problems.matrices.compaction import compacted
 from problems.penalties import Penalty
-from problems.problem import Problem
+from problems.problem import CHARGED, Problem
 from problems.validation import InputError, require_choice, require_number
 
 
@@ -118,13 +118,8 @@ class LogisticProblem(Problem):
 
     def by_rows(self) -> "LogisticProblem":
         """The problem with a copy of X by rows, if it is stored by columns; else itself."""
-        if not isinstance(self.block.matrix, DenseColumns):
-            return self
-        other, block = copy.copy(self), self.block
-        other.block = Block(
-            as_rows(block.matrix.values), block.labels, block.weights, self.family, self.fit_intercept
-        )
-        return other
+        matrix = self.block.matrix
+        return self._with_matrix(as_rows(matrix.values)) if isinstance(matrix, DenseColumns) else self
 
     def in_float32(self) -> "LogisticProblem":
         """The problem with BLAS's products in float32. Its points say that they are rough."""
@@ -134,14 +129,26 @@ class LogisticProblem(Problem):
         return other
 
     def compacted(self) -> "LogisticProblem":
-        if self.is_sparse or (rows := compacted(self.block.matrix)) is None:
+        if self.is_sparse or (rows := self.kept("compacted", lambda: compacted(self.block.matrix))) is None:
             return self
-        other = copy.copy(self)
-        other.block = Block(rows, self.block.labels, self.block.weights, self.family, self.fit_intercept)
-        other.is_sparse, other.n_stored = True, rows.values.size
-        for name in ("row_length", "standardisation"):
-            vars(other).pop(name, None)
         self.passes += 1 / self.n_outputs
+        return self._with_matrix(rows)
+
+    def with_columns(self, columns: Integers) -> "LogisticProblem":
+        """The problem on a copy of some columns, which must be in order. It is for solving only."""
+        other = self._with_matrix(self.block.matrix.take_columns(columns))
+        other.magnitudes, other.column_sizes = self.magnitudes[columns], self.column_sizes[columns]
+        other.column_means, other.intercept_scaling = self.column_means[columns], None
+        return other
+
+    def _with_matrix(self, matrix: Matrix) -> "LogisticProblem":
+        other = copy.copy(self)
+        other.block = copy.copy(self.block)
+        other.block.matrix, other.n_stored = matrix, matrix.values.size
+        other.is_sparse, other.shared = isinstance(matrix, SparseRows), None
+        vars(other.block).pop("rows", None)
+        for name in ("row_length", "n_penalised", "_harmless_square", *CHARGED):
+            vars(other).pop(name, None)
         return other
 
     def with_features(self, X: Floats) -> "LogisticProblem":
@@ -172,6 +179,7 @@ class LogisticProblem(Problem):
         other = copy.copy(self)
         other.block = self.block.take(picks, stride)
         other.n_samples, other.n_stored = len(picks), other.block.matrix.values.size
+        other.shared = None
         other.begin_run()
         return other
 

@@ -9,22 +9,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import norm
 
 from problems import batches, precise
-from problems.arrays import EPSILON, Floats, Integers, read_only
+from problems.arrays import Floats, Integers, read_only
 from problems.batches import Indices
 from problems.block import Block, Point, Sample
-from problems.evaluation import LONGEST_RUN
 from problems.family import Family
 from problems.matrices.double_double import DoubleDouble, Vectors
 from problems.matrices.spectrum import condition_number, largest_eigenvalue
 from problems.matrices.standardisation import Standardisation
 from problems.model import LinearModel
 from problems.penalties import Penalty
+from problems.rounding import Rounding
 from problems.validation import InputError
 
-TOLERATED_ROUNDING = 1e-10  # of F. Past it, `evaluate` computes the scores in double-double precision
+CHARGED = "lipschitz", "row_lipschitz", "standardisation"  # what each run works out, and pays for, again
 
 
 class Problem(ABC):
@@ -53,6 +52,7 @@ class Problem(ABC):
     rounds = math.nan  # trips to the executors, on Spark
     work_is_known = True
     work_is_declared = False
+    shared: dict[str, Any] | None = None  # by the problems of one path
     _batches = 0.0, 0  # the passes before the latest run of batches, and the rows in those
 
     @abstractmethod
@@ -106,43 +106,14 @@ class Problem(ABC):
         return self.magnitudes
 
     @property
-    def sum_rounding(self) -> float:
-        """The error of a sum over the rows, relative to the sum of its terms' sizes. Errors add at random."""
-        return EPSILON * (2 + math.sqrt(self.n_samples) / 2)
-
-    def gradient_rounding(self, value: float) -> float:
-        """The error of a gradient's entry where F has this value, for each unit of its column's size."""
-        return self.sum_rounding * self._derivative_size(value)
-
-    def score_rounding(self, w: Floats, value: float, precision: float = EPSILON) -> float:
-        """How far scores of this precision may put F(w) off."""
-        table = np.abs(w).reshape(-1, self.n_outputs)
-        terms = self.column_sizes @ table[: self.n_columns] + self.fit_intercept * table[-1]
-        error = precision * math.sqrt(np.vdot(terms, terms))
-        return error * (self._derivative_size(value) + error)
-
-    def loss_rounding(self, value: float) -> float:
-        """How far working out the losses and adding them up may put F off."""
-        return EPSILON * (4 + min(self.n_samples, LONGEST_RUN) / 8) * abs(value)
-
-    def value_rounding(self, w: Floats, value: float) -> float:
-        """The error of the value that `evaluate` gave at w."""
-        error = self.score_rounding(w, value)
-        if self._cancels(error, value):
-            error = self.score_rounding(w, value, EPSILON**2)
-        return error + self.loss_rounding(value)
-
-    def _derivative_size(self, value: float) -> float:
-        """The derivatives' root mean square at most: a loss that is not negative has ℓ′² ≤ 2·smoothness·ℓ."""
-        return math.sqrt(2 * self.family.smoothness * abs(value))
-
-    def _cancels(self, error: float, value: float) -> bool:
-        return TOLERATED_ROUNDING * max(value, self.value_at_zero) < error < math.inf
+    def rounding(self) -> Rounding:
+        return Rounding(
+            self.column_sizes, self.n_samples, self.family, self.fit_intercept, self.value_at_zero
+        )
 
     @cached_property
     def _harmless_square(self) -> float:
-        """Up to this ‖w‖², `score_rounding` is too small to need working out."""
-        return (0.1 * TOLERATED_ROUNDING / EPSILON / math.hypot(1, norm(self.column_sizes))) ** 2
+        return self.rounding.harmless_square()
 
     def charge(self, passes: float) -> None:
         """Declare work done on the data directly. One pass is the multiply-adds of one gradient."""
@@ -159,6 +130,14 @@ class Problem(ABC):
             if other is not self:
                 self.passes += (other.passes - before) * other.n_stored / max(self.n_stored, 1)
 
+    def kept(self, name: str, make: Callable[[], Any]) -> Any:
+        """Set-up that does not depend on C: `make()`, or along a path what that gave for an earlier C."""
+        if self.shared is None:
+            return make()
+        if name not in self.shared:
+            self.shared[name] = make()
+        return self.shared[name]
+
     def compacted(self) -> "Problem":
         """The problem with a sparse copy of X, if that is an array of mostly zeros; else itself."""
         return self
@@ -166,15 +145,15 @@ class Problem(ABC):
     def begin_run(self) -> None:
         """Forget what earlier runs computed, so that each pays for what it needs."""
         self.passes, self.work_is_known, self.work_is_declared = 0.0, True, False
-        for name in ("lipschitz", "row_lipschitz", "standardisation"):
+        for name in CHARGED:
             vars(self).pop(name, None)
 
     def evaluate(self, w: Floats) -> Point:
         """F, its gradient and the rows' curvatures at w, in one pass (two where large terms cancel)."""
         w = self.checked_vector("w", w)
         point = self.penalised(w, *self._loss(Block.evaluate, w))
-        if np.vdot(w, w) > self._harmless_square and self._cancels(
-            self.score_rounding(w, point.value), point.value
+        if np.vdot(w, w) > self._harmless_square and self.rounding.is_too_much(
+            self.rounding.through_scores(w, point.value), point.value
         ):
             return self.penalised(w, *self._loss(precise.evaluate, Vectors.of(DoubleDouble.of(w))))
         return point
@@ -295,7 +274,7 @@ class Problem(ABC):
     @cached_property
     def standardisation(self) -> Standardisation:
         """The centring and scaling in which linear systems are solved."""
-        centre = self.centres() if self.fit_intercept else np.zeros(self.n_columns)
+        centre = self.kept("centres", self.centres) if self.fit_intercept else np.zeros(self.n_columns)
         extent = np.maximum(self.magnitudes, math.sqrt(self.penalty.l2))
         return Standardisation(centre, 1 / np.where(extent > 1e-300, extent, 1), self.fit_intercept)
 

@@ -13,7 +13,7 @@ from optimizers.driver.stopping import RESOLUTION
 from problems import Problem
 from problems.arrays import Floats
 from problems.optimality.duality_gap import LARGEST_SYSTEM
-from problems.problem import TOLERATED_ROUNDING
+from problems.rounding import TOLERATED
 
 _TOL = 1e-12
 _LARGE_L1_TOL = 2e-11  # its gap is linear in the gradient's error, so rounding hides the next digits
@@ -106,7 +106,7 @@ def find_optimum(problem: Problem, budget: Budget | None = None, start: Floats |
         return Optimum(w, value, math.nan, "none", fit.reason, initial)
     if problem.is_convex and (fit.status == "converged" or fit.gap <= _USEFUL_TOL * (initial - value)):
         # The gap has the rounding of F at this point. A run's nearby point is rounded otherwise.
-        rounding = min(problem.value_rounding(w, value), TOLERATED_ROUNDING * initial)
+        rounding = min(problem.rounding.of_value(w, value), TOLERATED * initial)
         return Optimum(w, value, max(fit.gap, rounding), "certified", "", initial)
     if problem.is_convex or fit.status == "timeout":
         cause = f"no certificate could be had ({fit.reason})"

@@ -11,7 +11,7 @@ import numpy as np
 from optimizers.base import Optimizer, ShowPoint, State, refusal
 from optimizers.driver.stepping import Clock, TimedRun, Verdict, conditions_for, leaving_no_trace
 from problems import InputError, Problem
-from problems.arrays import Floats
+from problems.arrays import Floats, are_equal, are_finite
 from problems.validation import require_number
 
 _THINNING = 50  # look again after 1/50 more steps, which places any event within 2%
@@ -65,9 +65,7 @@ def drive(
     While it sees every step, a row method also shows it `points_per_epoch` − 1 points inside each. Its
     verdicts on those are ignored, so that a run ends where it would without them.
     """
-    w = np.zeros(problem.size) if start is None else np.array(start, dtype=np.float64)
-    if w.shape != (problem.size,) or not np.isfinite(w).all():
-        raise InputError(f"The start must be a flat vector of {problem.size} finite numbers.")
+    w = np.zeros(problem.size) if start is None else checked_start(problem, start)
     seed = require_number("seed", seed, 0, whole=True)
     max_iter = require_number("max_iter", max_iter, 0, whole=True)
     points_per_epoch = require_number("points_per_epoch", points_per_epoch, 1, whole=True)
@@ -98,6 +96,14 @@ def drive(
     return Outcome(w, *verdict, run.state.iteration, run.passes, run.seconds, run.state.method, error)
 
 
+def checked_start(problem: Problem, start: Floats) -> Floats:
+    """A copy that a run may overwrite."""
+    w = np.array(start, dtype=np.float64)
+    if w.shape != (problem.size,) or not are_finite(w):
+        raise InputError(f"The start must be a flat vector of {problem.size} finite numbers.")
+    return w
+
+
 def _inner_points(run: TimedRun, callback: Callback, clock: Clock) -> ShowPoint:
     problem, state, latest = run.problem, run.state, 0.0
 
@@ -122,9 +128,9 @@ def _until_verdict(
     run.init(clock)
     while True:
         now = Snapshot(np.array(state.w, dtype=np.float64), state.iteration, run.passes, run.seconds, state)
-        if not np.isfinite(now.w).all():
+        if not are_finite(now.w):
             return "diverged", f"the iterate is not finite after step {now.iteration}"
-        if not np.array_equal(now.w, moved.w):
+        if not are_equal(now.w, moved.w):
             moved = now
         if verdict := callback(now) or run.ending:
             return verdict

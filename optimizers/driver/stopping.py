@@ -9,9 +9,17 @@ from optimizers.driver.loop import Snapshot
 from optimizers.driver.stepping import Verdict
 from optimizers.parts import costs
 from problems import LogisticProblem, Point, Problem
-from problems.arrays import EPSILON, Floats
+from problems.arrays import EPSILON, Floats, are_equal
 from problems.matrices.double_double import DoubleDouble
-from problems.optimality.duality_gap import Gap, dual_scores_gap, gap_forecast, newton_gap, plain_gap
+from problems.optimality.duality_gap import (
+    Gap,
+    MovedRows,
+    dual_scores_gap,
+    gap_forecast,
+    moved_rows_gap,
+    newton_gap,
+    plain_gap,
+)
 from problems.optimality.precise_gap import fits_basis, precise_gap, precise_lower_bound
 from problems.optimality.separation import REMEDY, is_separated, may_lack_optimum
 
@@ -41,54 +49,60 @@ class Certifier:
         problem, hints = self.problem, now.state if self.takes_hints else State(now.w)
         if hints.is_separated:
             return "no_optimum", REMEDY
-        self.lower_bound = max(self.lower_bound, hints.lower_bound)
-        hints.wanted_gap = self.tol * problem.value_at_zero
+        self.lower_bound, self.gap = max(self.lower_bound, hints.lower_bound), math.inf
         point, guess = hints.point, hints.remaining
-        if point is None or not np.array_equal(point.w, now.w):
-            if not self._is_due(now, guess):
-                return None
-            if guess and hints.dual_scores is not None and 1e3 * guess > self.target(self.value):
-                dual_scores = hints.dual_scores(self.target(self.value))
-                assert dual_scores is not None  # a dual method always has them
-                self.value, (self.gap, self.forecast) = dual_scores_gap(problem, now.w, dual_scores)
-                self.caution = min(max(self.gap / guess / 2, 1), 100)
-                return self._verdict(self.value)
-            point = problem.evaluate(now.w)
-        elif point.is_rough:
-            self.gap, self.forecast = math.inf, gap_forecast(problem, point)
-            if self.forecast > 0.9 * self.target(point.value):
-                return None
-            point = problem.evaluate(now.w)
-        fall, target = abs(self.value - point.value), self.target(point.value)
+        if point is not None and are_equal(point.w, now.w):
+            verdict = self._at_point(now, hints, point)
+        elif not self._is_due(now, guess):
+            verdict = None
+        elif guess and hints.dual_scores and 1e3 * guess > self.target(self.value):
+            verdict = self._by_dual_alone(now, hints.dual_scores(self.target(self.value)), guess)
+        else:
+            verdict = self._at_point(now, hints, problem.evaluate(now.w))
+        hints.wanted_gap = self.target(self.value) / self.caution
+        return verdict
+
+    def _by_dual_alone(
+        self, now: Snapshot, dual_scores: Floats | MovedRows | None, guess: float
+    ) -> Verdict | None:
+        """One pass gives both F and the gap."""
+        assert isinstance(dual_scores, np.ndarray)  # a dual method has them for every row
+        self.value, (self.gap, self.forecast) = dual_scores_gap(
+            self.problem, now.w, dual_scores, self.target(self.value)
+        )
+        self.caution = min(max(self.gap / guess / 2, 1), 100)
+        return self._verdict(self.value)
+
+    def _at_point(self, now: Snapshot, hints: State, point: Point) -> Verdict | None:
+        """The certificates that are due, the cheapest first."""
+        problem, fall, target = self.problem, abs(self.value - point.value), self.target(point.value)
         rate = min(fall / self.fall, 1) if self.fall and self.looked_at > 0 else 1
         self.value, self.fall, self.looked_at = point.value, fall, now.iteration
         if not problem.is_convex:
             has_settled = hints.point is not None and now.iteration and fall <= 1e-3 * target
             return ("stalled", "the objective has settled") if has_settled else None
 
-        guess = fall * rate if guess is None else guess  # the next fall, were the convergence linear
-        if hints.dual_scores is not None and guess > 1e3 * target:
-            self.gap, self.forecast = math.inf, guess
+        guess = fall * rate if hints.remaining is None else hints.remaining  # the next fall, were it linear
+        if hints.dual_scores and guess > 1e3 * target:
+            self.forecast = guess
             return None
-        self.gap, self.forecast = self._gap_to_lower_bound(point), gap_forecast(problem, point)
-        if self.forecast <= target < self.gap:
-            gap = self._take(plain_gap(problem, point))
-            if gap.estimate <= target / 2 and target < self.gap and self._may_spend(now):
-                self._try_precisely(point, newton=False)
+        self.forecast = gap_forecast(problem, point)
+        if point.is_rough and self.forecast <= 0.9 * target:
+            point = problem.evaluate(now.w)
+            self.value, self.forecast = point.value, gap_forecast(problem, point)
+        if not point.is_rough:
+            self._try_plain(now, point)
         is_dual_first = hints.dual_scores is not None and self.dual_tries < _DUAL_TRIES
-        if hints.dual_scores is not None and is_dual_first and guess / 5 <= target < self.gap:
+        if hints.dual_scores and is_dual_first and guess / 5 <= target < self.gap:
             self._try_dual(point, hints.dual_scores(target))
-        if now.iteration and guess <= target < self.gap and not (is_dual_first and 1e3 * guess > target):
+        is_newton_due = guess <= target < self.gap and not (is_dual_first and 1e3 * guess > target)
+        if now.iteration and is_newton_due and not point.is_rough:
             self._try_newton(now, point, guess, rate)
             is_overdue = self.newton_tried_at or point.value <= target or 100 * guess <= target
-            if (
-                is_overdue
-                and self._may_be_separated()
-                and self._may_spend(now)
-                and is_separated(problem, DoubleDouble.of(point.w))
-            ):
+            is_due = is_overdue and self._may_be_separated() and self._may_spend(now)
+            if is_due and is_separated(problem, DoubleDouble.of(point.w)):
                 return "no_optimum", REMEDY
-        return self._verdict(point.value)
+        return self._verdict(self.value)
 
     def last_try(self, point: Point, is_hurried: bool) -> Verdict | None:
         """Every certificate that may succeed, whatever it costs; or, in a hurry, the cheapest."""
@@ -113,7 +127,7 @@ class Certifier:
         at_zero = self.problem.value_at_zero
         return max(
             self.tol * (at_zero - value),
-            RESOLUTION * at_zero + self.problem.loss_rounding(min(value, at_zero)),
+            RESOLUTION * at_zero + self.problem.rounding.of_losses(min(value, at_zero)),
         )
 
     def _verdict(self, value: float) -> Verdict | None:
@@ -126,7 +140,7 @@ class Certifier:
     def _gap_to_lower_bound(self, point: Point) -> float:
         if self.lower_bound == -math.inf:
             return math.inf
-        gap, rounding = point.value - self.lower_bound, self.problem.value_rounding(point.w, point.value)
+        gap, rounding = point.value - self.lower_bound, self.problem.rounding.of_value(point.w, point.value)
         return (
             gap + rounding if rounding <= 1e-3 * gap else precise_gap(self.problem, point, self.lower_bound)
         )
@@ -144,14 +158,28 @@ class Certifier:
         self.spent_at = now.iteration
         return True
 
-    def _try_dual(self, point: Point, dual_scores: Floats | None) -> None:
+    def _try_plain(self, now: Snapshot, point: Point) -> None:
+        self.gap, target = self._gap_to_lower_bound(point), self.target(point.value)
+        if self.forecast <= target < self.gap:
+            gap = self._take(plain_gap(self.problem, point, enough=target))
+            if gap.estimate <= target / 2 and target < self.gap and self._may_spend(now):
+                self._try_precisely(point, newton=False)
+
+    def _try_dual(self, point: Point, dual: Floats | MovedRows | None) -> None:
         """The dual point's value is kept, since the iterate may be what falls short."""
-        if dual_scores is None:
+        if dual is None:
             return
-        value, gap = dual_scores_gap(self.problem, point.w, dual_scores)
-        rounding = self.problem.value_rounding(point.w, value)
-        self.lower_bound = max(self.lower_bound, value - self._take(gap).bound - rounding)
+        problem, target = self.problem, self.target(point.value)
+        if isinstance(dual, MovedRows):
+            point = problem.evaluate(point.w) if point.is_rough else point
+            self.value, gap = point.value, moved_rows_gap(problem, point, dual, target)
+        else:
+            self.value, gap = dual_scores_gap(problem, point.w, dual, target)
         self.dual_tries += 1
+        if self._take(gap).bound > target:
+            self.lower_bound = max(
+                self.lower_bound, self.value - gap.bound - problem.rounding.of_value(point.w, self.value)
+            )
 
     def _try_newton(self, now: Snapshot, point: Point, guess: float, rate: float) -> None:
         """Tighten the gap with a Newton certificate, if one is affordable and should succeed."""

@@ -4,15 +4,17 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from optimizers.dual_cd import DualCD, DualState
+from optimizers.parts import costs
 from optimizers.parts.sampling import shuffled
 from problems import LogisticProblem, Point, Problem
-from problems.arrays import Floats, Integers
+from problems.arrays import Floats, Integers, unsigned
 from problems.evaluation import linear_scores, row_losses
 from problems.jit.decorators import kernel
 from problems.matrices.cholesky import DampedCholesky
 
 _NEWTON_SHARE = 0.35  # of a step on the intercepts. The rows answer it an epoch late, so more would oscillate
 _CONSTANT = 0.05  # the constant column's square, as a share of a centred row's
+_OVERHEAD = 0.1  # the share of the time that the work between steps may take
 _FEWEST_VISITS, _MOST_VISITS = 0.3, 8.0  # to a row in one epoch, on average
 
 
@@ -21,6 +23,8 @@ class AdaptiveDualState(DualState):
 
     mean: Floats  # of the rows
     constant: float  # the constant column's square
+    square: float  # that and the mean's
+    epochs_per_step: int
     remainders: Floats  # each row's fraction of a visit, carried to the next epoch
 
 
@@ -32,7 +36,8 @@ class AdaptiveDual(DualCD):
     them from it; no row is changed for that, since with V = Σ cᵢ·xᵢ the coefficients are V − (Σ cᵢ)·mean. And
     once the scores have settled, a row is visited more often the larger its weight·‖x‖²·curvature is now.
 
-    With the logistic loss it can start from a w that is not zero, such as the optimum for another C.
+    With the logistic loss it can start from a w that is not zero, such as the optimum for another C. Under
+    `solve`, a step on a small problem is several epochs.
 
     Settings:
         forcing: as in `DualCD`.
@@ -58,21 +63,25 @@ class AdaptiveDual(DualCD):
             norms += state.constant
             problem.passes += 0.5 / problem.n_outputs
             state.offsets[0] = intercepts + coef @ state.mean
+        state.square = state.constant + float(state.mean @ state.mean)
+        state.epochs_per_step = int(costs.of_step(problem) / _OVERHEAD / costs.of_dual_epoch(problem)) + 1
         if coef.any() and problem.family.loss == "logistic":
             _start_near(problem, state, start)
         state.w = _primal(problem, state)
 
     def step(self, problem: LogisticProblem, state: AdaptiveDualState) -> None:
-        self.run_epoch(problem, state, state.constant + float(state.mean @ state.mean))
-        if problem.fit_intercept:
-            h = problem.block.weights @ problem.block.own_curvatures(state.table[:, -problem.n_outputs :])
-            newton = _NEWTON_SHARE * problem.penalty.l2 * state.offsets[1] / np.maximum(h, 1e-300)
-            state.offsets[0] += state.constant * state.offsets[1] + newton.clip(-0.5, 0.5)
+        weights, l2, coupled = problem.block.weights, problem.penalty.l2, problem.family.coupled
+        for _ in range(state.epochs_per_step if state.wanted_gap else 1):
+            self.run_epoch(problem, state, state.square)
+            if problem.fit_intercept:
+                _move_intercepts(state.table, weights, coupled, l2, state.constant, state.offsets)
+            if not state.wanted_gap < (state.remaining or 0) < 2 * problem.value_at_zero:
+                break
         state.w = _primal(problem, state)
 
     def dual_scores(self, problem: LogisticProblem, table: Floats) -> Floats:
         """Shifted by a Newton step, so that their derivatives sum to zero as the intercepts require."""
-        scores, derivatives, h = np.hsplit(table[:, 2:], 3)
+        scores, derivatives, h = table[:, 2:].reshape(len(table), 3, -1).transpose(1, 0, 2)
         if not problem.fit_intercept:
             return scores
         hessian = problem.block.intercept_hessian(Point(scores, 0.0, derivatives, h))
@@ -129,6 +138,21 @@ def _start_near(problem: LogisticProblem, state: AdaptiveDualState, w: Floats) -
             theta * V @ state.mean,
         )
         state.is_cold = False
+
+
+@kernel
+def _move_intercepts(
+    table: Floats, weights: Floats, coupled: bool, l2: float, constant: float, offsets: Floats
+) -> None:
+    """The method of multipliers' update, and a damped Newton step."""
+    width = offsets.shape[1]
+    for k in range(width):
+        curvature = 1e-300
+        for i in range(len(table)):
+            h = table[i, unsigned(2 + 2 * width + k)]
+            curvature += weights[i] * (h * (1 - h) if coupled else h)
+        newton = _NEWTON_SHARE * l2 * offsets[1, k] / curvature
+        offsets[0, k] += constant * offsets[1, k] + min(max(newton, -0.5), 0.5)
 
 
 @kernel

@@ -16,7 +16,7 @@ from optimizers.newton_cg import NewtonCG
 from optimizers.parts import costs
 from optimizers.prox_newton import ProxNewton
 from problems import LogisticProblem, Problem
-from problems.arrays import Floats
+from problems.arrays import Floats, are_equal, are_finite
 from problems.optimality.duality_gap import gap_forecast
 from problems.optimality.precise_gap import fits_basis
 
@@ -33,6 +33,7 @@ class AutoState(State):
     inner: State
     plan: list[Forecast]
     pace: Pace
+    forecast_at = 0  # the method's step at which the plan was last forecast again
     ends: list[Floats]  # where a last resort has taken over
 
 
@@ -82,11 +83,12 @@ def _step(problem: Problem, state: AutoState) -> None:
 def _advance(problem: Problem, state: AutoState) -> None:
     """One step. It catches what the driver would end the run for, since another method may still go on."""
     inner, before, point, passes = state.inner, state.w.copy(), state.inner.point, problem.passes
+    inner.wanted_gap = state.wanted_gap
     run_steps(state.chosen.method, problem, inner, 1)
-    if not np.isfinite(inner.w).all():
+    if not are_finite(inner.w):
         state.w = before
         raise Diverged(f"{state.chosen.method.name}'s iterate is not finite")
-    if inner.iteration > 1 and not state.ends and np.array_equal(inner.w, before):
+    if inner.iteration > 1 and not state.ends and are_equal(inner.w, before):
         raise Stalled("the iterate has stopped moving")
     # A dual method tells its gap, which stands for a fall two digits smaller.
     fall = point.value - inner.point.value if point and inner.point else (inner.remaining or 0) / 100
@@ -111,9 +113,14 @@ def _is_outpaced(problem: Problem, state: AutoState) -> bool:
     if not pace.is_due():
         return False
     left = _passes_left(problem, state)
-    if isinstance(problem, LogisticProblem) and state.point is not None and left > 10:
-        own = problem.block.own_curvatures(problem.block.curvatures(state.point))
-        again = forecasts(problem, Auto(), float((problem.block.weights @ own).sum()))
+    if (
+        isinstance(problem, LogisticProblem)
+        and state.point is not None
+        and left > 10
+        and len(pace.falls) >= 2 * state.forecast_at
+    ):
+        state.forecast_at = len(pace.falls)
+        again = forecasts(problem, Auto(), float(problem.block.mean_curvatures(state.point).sum()))
         state.plan = [each for each in again if each.sturdiness in {old.sturdiness for old in state.plan}]
     # Where the dual is merely slow, L-BFGS would be slower.
     sturdier = [each for each in state.plan if each.sturdiness > state.chosen.sturdiness]
@@ -175,7 +182,7 @@ def _hand_over(problem: Problem, state: AutoState, chosen: Forecast) -> None:
     except Stalled:
         _hand_over(problem, state, _successor(problem, state))
         return
-    state.chosen, state.pace = chosen, Pace()
+    state.chosen, state.pace, state.forecast_at = chosen, Pace(), 0
     state.method = f"{state.method} then {method.name}" if state.method else method.name
     _report(state)
 

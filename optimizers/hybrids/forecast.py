@@ -20,6 +20,9 @@ from optimizers.parts import costs
 from problems import LogisticProblem
 from problems.optimality.duality_gap import LARGEST_SYSTEM
 
+_NEWTON, _DUAL, _DEFLATED, _SKETCHED = Newton(), AdaptiveDual(), DeflatedNewton(), SketchedLBFGS()
+_SCALED, _WHITENED = ScaledLBFGS(), ScaledLBFGS(whiten=True)
+
 
 class Forecast(NamedTuple):
     """A method, with the time that it should take in all and for each of its passes."""
@@ -33,40 +36,44 @@ class Forecast(NamedTuple):
 def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None = None) -> list[Forecast]:
     """The soonest first. `curvature` is the rows' mean, summed over the outputs, if a run has shown it."""
     if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
-        return [Forecast(Newton())]
+        return [Forecast(_NEWTON)]
     (n, d), width = problem.block.matrix.shape, problem.n_outputs
     exact, rough = costs.of_pass(problem), costs.of_lbfgs_step(problem)
     hardness = _hardness(problem, curvature)
     # With few rows to a parameter the classes are nearly separable, and most rows end with little curvature.
     epochs = 7 + 3 * (min(math.sqrt(hardness), 6) if n <= 3 * problem.size else hardness)
-    has_dual = hardness < math.inf and not AdaptiveDual().unsupported(problem)
+    has_dual = hardness < math.inf and not _DUAL.unsupported(problem)
     if hardness < 0.12 and hardness * n < 2 * problem.size:  # the penalty outweighs the rows
         steps = 6.0
     elif has_dual and hardness > 0.12 and epochs < 40:
         steps = 20 + 1.5 * epochs
     else:
         steps = 12.0
-    if not problem.is_sparse and steps > 6:
-        steps = max(steps, 12 * math.sqrt(_redundancy(problem)))
-    found = [Forecast(ScaledLBFGS(), steps * rough, rough)]
+    found = []
     if has_dual:
         epoch = costs.of_dual_epoch(problem)
-        found.append(Forecast(AdaptiveDual(), epochs * epoch + 2 * exact, epoch, sturdiness=1))
+        found.append(Forecast(_DUAL, epochs * epoch + 2 * exact, epoch, sturdiness=1))
+    may_whiten = width > 1 and d <= min(n, LARGEST_SYSTEM)
     if not problem.is_sparse and 2 * n <= d and problem.penalty.l2 and n <= LARGEST_SYSTEM:
         time = costs.of_eigenvectors(n, d) + 3 * exact + 40 * (rough * n / d + 2 * costs.OF_PYTHON)
         found.append(Forecast(RowSpace(auto), time, sturdiness=3))
-    elif width > 1 and d <= min(n, LARGEST_SYSTEM):
-        step = rough + costs.of_whitening(problem)
-        time = costs.of_eigenvectors(d, min(n, 6 * d) / 2) + min(steps * 2 / 3, 25) * step
-        found.append(Forecast(ScaledLBFGS(whiten=True), time, step, sturdiness=2))
+        may_whiten = False
     if problem.penalty.l2 and problem.size > TERMS:
         time = 150 * exact + 20 * costs.of_newton_system(problem, TERMS, TERMS)
-        found.append(Forecast(DeflatedNewton(), time, exact, sturdiness=4))
+        found.append(Forecast(_DEFLATED, time, exact, sturdiness=4))
     if problem.size <= LARGEST_SYSTEM:
-        sketch = costs.of_newton_system(problem, SketchedLBFGS().first_sample(problem), single=True)
-        found.append(Forecast(SketchedLBFGS(), 8 * exact + 4 * sketch, sturdiness=5))
+        sketch = costs.of_newton_system(problem, _SKETCHED.first_sample(problem), single=True)
+        found.append(Forecast(_SKETCHED, 8 * exact + 4 * sketch, sturdiness=5))
     elif not problem.penalty.l2:
         found.append(Forecast(NewtonCG(precondition=True), 250 * exact, sturdiness=5))
+    is_in_running = may_whiten or all(steps * rough < each.time for each in found)
+    if not problem.is_sparse and steps > 6 and ((is_in_running and curvature is None) or may_whiten):
+        steps = max(steps, 12 * math.sqrt(problem.kept("redundancy", lambda: _redundancy(problem))))
+    found.append(Forecast(_SCALED, steps * rough, rough))
+    if may_whiten:
+        step = rough + costs.of_whitening(problem)
+        time = costs.of_eigenvectors(d, min(n, 6 * d) / 2) + min(steps * 2 / 3, 25) * step
+        found.append(Forecast(_WHITENED, time, step, sturdiness=2))
     return sorted(found, key=lambda forecast: forecast.time)
 
 

@@ -1,30 +1,31 @@
 """`working_set`'s quadratic model of the loss: its minimiser is a step, and its derivatives a dual point."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from optimizers.parts.hessians import ByColumns, ByGram, Hessian
-from optimizers.parts.line_search import promised_change
 from optimizers.parts.quadratic_model import Coordinates, Groups, Stop, minimise
 from problems import LogisticProblem, Point
-from problems.arrays import Floats, Integers
-from problems.block import Sample
+from problems.arrays import Floats, Integers, are_equal
+from problems.block import Block, Sample
 from problems.evaluation import row_losses
 from problems.jit.decorators import kernel
 from problems.matrices.columns import Columns
 from problems.matrices.standardisation import Standardisation
-from problems.penalties import Penalty
+from problems.optimality.duality_gap import MovedRows
+from problems.restriction import Restriction
 
-_DAMPING = 0.1
+_DAMPING, _IMMOVABLE = 0.1, 1e100
+_MARGIN = 0.25  # the share of a certificate's gap that goes on weakening L1
 _NEGLIGIBLE = 0.03  # of the mean curvature, and of the least that a column needs if it is to be non-zero
-_MOST_SWEEPS = 1000
 
 
 class LocalModel:
-    """A frozen Hessian on the `free` coordinates, for standardised features.
+    """A frozen Hessian on the `free` coordinates, for features in this `standardisation`.
 
-    It is a sum over the rows `picks`, which have the curvatures `h` and are counted `multipliers` times.
+    It is a sum over a `sample` of the rows, or else over all of them, which have the curvatures `h`.
     """
 
     def __init__(
@@ -32,13 +33,15 @@ class LocalModel:
         problem: LogisticProblem,
         free: Integers,
         hessian: Hessian,
+        standardisation: Standardisation,
         h: Floats,
-        picks: Integers | slice,
         multipliers: Floats | float,
+        picks: Integers | None = None,
     ) -> None:
-        self.problem, self.free, self.hessian = problem, free, hessian
-        self.last_step: Floats | None = None  # the accurate one that `dual_scores` made
-        self.h, self.picks, self.multipliers = h, picks, multipliers
+        self.free, self.hessian, self.standardisation, self.h = free, hessian, standardisation, h
+        self.block, self.multipliers, self.picks = problem.block, multipliers, picks
+        self.is_gram = isinstance(hessian, ByGram)
+        self.is_lasting = self.is_gram or not problem.is_sparse  # a rare column's curvature changes quickly
         width = problem.n_outputs
         count = len(free) - width * problem.fit_intercept
         intercepts = np.arange(count, len(free)) if problem.fit_intercept else np.full(width, -1)
@@ -54,11 +57,19 @@ class LocalModel:
         """From the point's curvatures in some rows."""
         block, width, h = problem.block, problem.n_outputs, problem.block.curvatures(point)
         matrix = block.hessian(point, problem.standardisation, sample, free, np.float32)
-        problem.passes += (
-            problem.hessian_passes * len(sample.picks) / problem.n_samples * (len(free) / problem.size) ** 2
-        )
+        share = len(sample.picks) / problem.n_samples
+        problem.passes += problem.hessian_passes * share * (len(free) / problem.size) ** 2
         intercept = len(free) - width + free % width if problem.fit_intercept else np.zeros_like(free)
-        return cls(problem, free, ByGram.of(matrix, intercept, float((block.weights @ h).sum())), h, *sample)
+        hessian = ByGram.of(matrix, intercept, float(block.weights.dot(h).sum()))
+        return cls(
+            problem,
+            free,
+            hessian,
+            problem.standardisation,
+            h,
+            sample.multipliers,
+            sample.picks if share < 1 else None,
+        )
 
     @classmethod
     def by_columns(
@@ -68,68 +79,91 @@ class LocalModel:
         h, weights = problem.block.curvatures(point), problem.block.weights * counts
         if problem.is_sparse:
             h = _without_negligible(problem, h, weights)
-        return cls(
-            problem,
-            free,
-            ByColumns.of(source, free, h, weights, problem.family.coupled),
-            h,
-            slice(None),
-            counts,
+        hessian = ByColumns.of(source, free, h, weights, problem.family.coupled)
+        return cls(problem, free, hessian, source.standardisation, h, counts)
+
+    def has(self, coordinates: Integers) -> bool:
+        """Whether they are all free."""
+        return not len(coordinates) or (
+            bool(len(self.free))
+            and are_equal(self.free.take(self.free.searchsorted(coordinates), mode="clip"), coordinates)
         )
 
-    def step(self, point: Point, stop: Stop, damping: float = _DAMPING) -> tuple[Floats, int]:
-        """To the model's minimum, with the gradient of this point; and the sweeps that it took."""
-        problem, free, width, standardisation = (
-            self.problem,
-            self.free,
-            self.problem.n_outputs,
-            self.problem.standardisation,
-        )
+    def step(
+        self, problem: LogisticProblem, point: Point, stop: Stop, margin: float = 0.0
+    ) -> tuple[Floats, int]:
+        """To the model's minimum, with the gradient of this point; and the sweeps that it took.
+
+        With a `margin`, L1 is that much weaker and nothing is damped, as a dual point needs.
+        """
+        free, width, (l1, l2) = self.free, problem.n_outputs, problem.penalty
         coordinates, step = Coordinates(*np.empty((5, len(free)))), np.zeros(problem.size)
+        settings = l1 - margin, l2, _DAMPING if stop.most_gain == math.inf else 0.0
         _describe(
             free,
             point.w,
             point.gradient,
             width,
-            standardisation,
-            problem.penalty,
-            damping * self.hessian.size,
+            self.standardisation,
+            *settings,
+            self.hessian.size,
             coordinates,
         )
         moves, sweeps = minimise(
             problem, self.hessian, coordinates, self.groups, stop, seed=1, extrapolate=True
         )
-        _unstandardise(free, point.w, width, standardisation, coordinates.w, moves, step)
+        _unstandardise(free, point.w, width, self.standardisation, coordinates.w, moves, step)
         return step, sweeps
 
-    def dual_scores(self, point: Point, target: float) -> Floats | None:
-        """Scores whose derivatives should prove a gap of `target` at the point; None if they would not.
+    def accurate_step(
+        self, problem: LogisticProblem, point: Point, target: float, most_sweeps: int
+    ) -> tuple[Floats, int]:
+        """One whose derivatives in the model should prove a gap of `target`; after 0 sweeps if none can.
 
-        The derivatives are the model's at its minimum, where the dual's constraints hold as nearly as the
-        sweeps have converged. Without L2 they are shrunk by a margin that covers the rest.
+        The dual's constraints hold as nearly as the sweeps have converged. Without L2, a margin covers that.
         """
-        problem, block, (l1, l2) = self.problem, self.problem.block, self.problem.penalty
-        cost = l1 * float(np.abs(point.w[: problem.n_penalised]).sum())  # of shrinking them to nothing
-        margin = 0.0 if l2 else min(0.3 * target / (cost + 1e-300), 0.2 * math.sqrt(target))
-        rounding = problem.gradient_rounding(point.value) * problem.column_sizes.max()
-        if not max(margin * l1, math.sqrt(target * l2 / len(self.free))) > 10 * rounding:
-            return None
-        h, multipliers = self.h[self.picks], np.reshape(self.multipliers, (-1, 1))
-        # A row that stands for others moves for them all, which multiplies its share of the gap.
-        weighted = block.weights[self.picks, None] * multipliers * block.own_curvatures(h)
-        most_gain = 0.7 * target * weighted.sum() / (weighted * multipliers).sum()
-        stop = Stop(_MOST_SWEEPS, squares=0.6 * target * l2, worst=0.7 * margin * l1, most_gain=most_gain)
-        step, _ = self.step(point, stop, damping=0.0)
-        if not -promised_change(problem, point, step) <= 2 * most_gain:
-            return None
-        self.last_step = step
-        scores, moves = block.scores_along(point.w, step)
-        problem.passes += 1
-        derivatives, moves = row_losses(block.loss, scores)[1], moves[self.picks]
+        (l1, l2), length = problem.penalty, float(np.abs(point.w[: problem.n_penalised]).sum())
+        margin = 0.0 if l2 else _MARGIN * min(target / (length + 1e-300), l1 * math.sqrt(target))
+        rounding = problem.rounding.of_gradient(point.value) * problem.column_sizes.max()
+        if not max(margin, math.sqrt(target * l2 / len(point.w))) > 10 * rounding:
+            return point.w, 0
+        slack = 0.0 if l2 or self.is_gram else 0.9 * target
+        stop = Stop(
+            most_sweeps,
+            squares=0.6 * target * l2,
+            worst=(0.1 if self.is_gram else 0.7) * margin,
+            slack=slack,
+            most_gain=0.6 * target / self._mean_multiplier,
+        )
+        return self.step(problem, point, stop, margin)
+
+    def dual_point(
+        self, problem: LogisticProblem, w: Floats, step: Floats, scorer: Block | Restriction
+    ) -> Floats | MovedRows:
+        """Scores at which the loss has the derivatives that the model has after the step."""
+        block, h = self._rows
+        scores, moves = (scorer if self.picks is None else block).scores_along(w, step)
         if problem.family.coupled:
             moves = moves - np.einsum("ik,ik->i", h, moves)[:, None]
-        derivatives[self.picks] += h * moves * multipliers
-        return problem.family.scores_with((1 - margin) * derivatives, block.labels)
+        moves *= h * np.reshape(self.multipliers, (-1, 1))
+        scores = problem.family.scores_with(row_losses(block.loss, scores)[1] + moves, block.labels)
+        return scores if self.picks is None else MovedRows(scores, self.picks, block)
+
+    @cached_property
+    def _rows(self) -> tuple[Block, Floats]:
+        return (
+            (self.block, self.h) if self.picks is None else (self.block.take(self.picks), self.h[self.picks])
+        )
+
+    @cached_property
+    def _mean_multiplier(self) -> float:
+        """A row that stands for others moves for them all, which multiplies its share of the gap."""
+        if not isinstance(self.multipliers, np.ndarray):
+            return 1.0
+        picks = slice(None) if self.picks is None else self.picks
+        curvatures = self.block.own_curvatures(self.h[picks]).sum(axis=1)
+        weighted = self.block.weights[picks] * self.multipliers * curvatures
+        return float(weighted.dot(self.multipliers) / weighted.sum())
 
 
 def _without_negligible(problem: LogisticProblem, h: Floats, weights: Floats) -> Floats:
@@ -152,20 +186,25 @@ def _describe(
     gradient: Floats,
     width: int,
     standardisation: Standardisation,
-    penalty: Penalty,
-    damping: Floats,
+    strength: float,
+    ridge: float,
+    damping: float,
+    size: Floats,
     model: Coordinates,
 ) -> None:
     for c, at in enumerate(free):
         j, k = divmod(at, width)
         scale, derivative, l1, l2 = 1.0, gradient[at], 0.0, 0.0
         if j < len(standardisation.scale):
-            scale, l1, l2 = standardisation.scale[j], penalty.l1, penalty.l2
+            scale, l1, l2 = standardisation.scale[j], strength, ridge
+            if not (w[at] or derivative):  # as for a column that a restriction left out
+                l1 = _IMMOVABLE / scale
             derivative -= standardisation.centre[j] * gradient[len(w) - width + k]
         model.w[c], model.gradient[c], model.unit[c] = w[at] / scale, derivative * scale, 1 / scale
         model.l1[c], model.ridge[c] = l1 * scale, l2 * scale * scale
         # Damping by the violation limits how far a score can move where the model shows no curvature.
-        model.ridge[c] += damping[c] * scale * abs(derivative + l1 * np.sign(w[at] if w[at] else -derivative))
+        violation = derivative + min(l1, strength) * np.sign(w[at] if w[at] else -derivative)
+        model.ridge[c] += damping * size[c] * scale * abs(violation)
 
 
 @kernel

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 LONG_RUN = 20  # steps
 
 
@@ -31,7 +29,7 @@ class Pace:
     def left(self, gap: float) -> float:
         """The passes still needed to prove this gap, at the rate of the last third of the steps."""
         width = max(len(self.falls) // 3, 2)
-        earlier, later = np.sum(self.falls[-2 * width : -width]), np.sum(self.falls[-width:])
+        earlier, later = sum(self.falls[-2 * width : -width]), sum(self.falls[-width:])
         if not 0 < later < earlier:
             return math.inf
         digits = max(math.log10(self.falls[-1] / gap + 1e-300) + 2, 1)  # a proof lags F by about two

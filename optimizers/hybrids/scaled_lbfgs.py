@@ -17,6 +17,7 @@ from problems.validation import memory_shortfall, require_choice
 
 _ROWS_PER_FEATURE = 6
 _ROUGH_GAP = 1e-9  # of F(0). Below it, float32's errors would show
+_NEARLY_DONE = 3e3  # times the gap to be proved
 _LEAST_VARIANCE = 1e-13  # of what it is the rounding of
 
 
@@ -59,7 +60,8 @@ class Preconditioner:
     def follow(self, point: Point, recentre: bool) -> None:
         """Take the outputs' curvatures from the point; and, for a pass, the features' means under them."""
         problem, block = self.problem, self.problem.block
-        own = np.abs(block.own_curvatures(block.curvatures(point)))
+        own = block.own_curvatures(block.curvatures(point))
+        own = own if problem.is_convex else np.abs(own)
         h = np.maximum(block.weights @ own, 1e-300)
         if recentre and problem.fit_intercept:
             self.means = block.weighted_sums(own) / h
@@ -136,7 +138,10 @@ class ScaledLBFGS(LBFGS):
     def advance(self, problem: LogisticProblem, state: ScaledLBFGSState, point: Point) -> Point:
         count = state.iteration
         if count & (count - 1) == 0:  # at powers of two
-            if count >= (32 if self.whiten else 8):
+            if (
+                count >= (32 if self.whiten else 8)
+                and gap_forecast(problem, point) > _NEARLY_DONE * state.wanted_gap
+            ):
                 state.preconditioner = Preconditioner(problem, self.whiten, point, is_weighted=True)
             state.preconditioner.follow(
                 point, recentre=count >= 1 and (problem.n_outputs > 1 or (self.whiten and count >= 4))

@@ -1,32 +1,28 @@
 """L-BFGS, preconditioned by a Hessian of sampled rows."""
 
-import contextlib
-
 import numpy as np
 
 from optimizers.base import Diverged, Stalled, require_positive
-from optimizers.driver import initial_state, run_steps
+from optimizers.hybrids.stages.rough_start import THINNING, rough_start
 from optimizers.lbfgs import LBFGS, LBFGSState
 from optimizers.newton import hessian_shortfall
-from optimizers.parts.sketch import Sampler
+from optimizers.parts.sketch import Sampler, curvature_change
 from problems import LogisticProblem, Point
 from problems.arrays import Floats
 from problems.optimality.newton_system import NewtonSystem
 
-_WATCHED_ROWS = 1000
 _STEPS_PER_HESSIAN = 8
-_THINNING = 16.18  # not a simple fraction, so that it follows no period in the order of the rows
-_ROUGH_STEPS, _SMALL = 4, 200_000
+_SMALL = 200_000  # entries, too few for a rough start to pay
 
 
 class SketchedLBFGSState(LBFGSState):
-    """The factored Hessian, the rows wanted for it, and the step and some curvatures when it was made."""
+    """The factored Hessian, the rows wanted for it, and the step and curvatures at which it was made."""
 
     system: NewtonSystem
     sampler: Sampler
     wanted: float
     made_at: int
-    watched: Floats | float
+    curvatures: Floats | None
 
 
 class SketchedLBFGS(LBFGS):
@@ -57,41 +53,24 @@ class SketchedLBFGS(LBFGS):
         return super().unsupported(problem) or hessian_shortfall(problem)
 
     def init(self, problem: LogisticProblem, state: SketchedLBFGSState) -> None:
-        if (
-            problem.n_stored > _SMALL
-            and problem.n_samples >= 4 * _THINNING * problem.size
-            and not state.w[: problem.n_penalised].any()
-        ):
-            state.w = self._rough_start(problem, state.w)
+        state.w = rough_start(self, problem, state.w, _SMALL)
         super().init(problem, state)
         state.sampler = Sampler(problem)
-        state.wanted, state.watched, state.made_at = self.first_sample(problem), 0.0, state.iteration
+        state.wanted, state.curvatures, state.made_at = self.first_sample(problem), None, state.iteration
 
     def first_sample(self, problem: LogisticProblem) -> float:
-        share = problem.n_samples / (_THINNING / 4 if problem.is_sparse else _THINNING)
+        share = problem.n_samples / (THINNING / 4 if problem.is_sparse else THINNING)
         return max(self.rows_per_parameter * problem.size, share)
 
-    def _rough_start(self, problem: LogisticProblem, w: Floats) -> Floats:
-        """The first steps need no more than a few of the rows."""
-        thinned = problem.thinned(_THINNING)
-        # With few rows to a parameter they would be overfitted, so the penalty grows, at most to the same C.
-        stiffer = 1 + (_THINNING - 1) * min(_THINNING * problem.size / thinned.n_samples, 1)
-        thinned.penalty = problem.penalty._replace(l2=problem.penalty.l2 * stiffer)
-        with problem.paying_for(thinned), contextlib.suppress(Stalled, Diverged):
-            state = initial_state(self, thinned, w)
-            run_steps(self, thinned, state, _ROUGH_STEPS)
-        return state.w
-
     def advance(self, problem: LogisticProblem, state: SketchedLBFGSState, point: Point) -> Point:
-        assert point.curvatures is not None
-        stride = problem.n_samples // _WATCHED_ROWS + 1
-        watched = point.curvatures[::stride] * problem.block.weights[::stride, None]
         is_slow = state.iteration - state.made_at >= _STEPS_PER_HESSIAN
-        moved = np.abs(watched - state.watched).sum() / np.abs(watched).sum()
-        if is_slow or not moved <= self.refresh:
+        if (
+            is_slow
+            or state.curvatures is None
+            or not curvature_change(problem, point, state.curvatures) <= self.refresh
+        ):
             state.wanted *= 4 if is_slow else 1
             self._sketch(problem, state, point)
-            state.watched = watched
         try:
             return super().advance(problem, state, point)
         except (Stalled, Diverged):
@@ -107,5 +86,5 @@ class SketchedLBFGS(LBFGS):
     def _sketch(self, problem: LogisticProblem, state: SketchedLBFGSState, point: Point) -> None:
         dtype = np.float32 if state.wanted < 4 * problem.n_samples else np.float64
         state.system = NewtonSystem(problem, point, state.sampler.sample(point, state.wanted), dtype=dtype)
-        state.made_at = state.iteration
+        state.made_at, state.curvatures = state.iteration, point.curvatures
         state.pairs.clear()

@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from problems import LogisticProblem
-from problems.arrays import Floats, Integers
+from problems.arrays import Floats, golden_fractions
 from problems.jit import threads
-from problems.matrices import SparseRows
+from problems.matrices import DenseColumns, SparseRows
 from problems.optimality.precise_gap import free_coefficients
 from problems.problem import Problem
 
@@ -47,6 +47,11 @@ def of_lbfgs_step(problem: Problem) -> float:
     return 3 * OF_PYTHON + _shared(_of_pass(problem, per_entry)) + 20 * problem.size
 
 
+def of_step(problem: Problem) -> float:
+    """What the driver, `auto` and the certifier add to a step."""
+    return 2 * OF_PYTHON + 3 * problem.size
+
+
 def of_whitening(problem: Problem) -> float:
     """What `whiten` adds to that step."""
     return 0.08 * problem.n_columns * problem.size
@@ -60,12 +65,7 @@ def of_eigenvectors(size: int, length: float) -> float:
 def of_dual_epoch(problem: Problem) -> float:
     """One epoch of `adaptive_dual`, which uses one thread."""
     per_row = 20 + 10 * problem.n_outputs
-    return (
-        2 * OF_PYTHON
-        + 1.6 * _of_pass(problem, _per_entry(problem))
-        + per_row * problem.n_samples
-        + 3 * problem.size
-    )
+    return OF_PYTHON / 2 + 1.6 * _of_pass(problem, _per_entry(problem)) + per_row * problem.n_samples
 
 
 def of_newton_system(
@@ -80,12 +80,29 @@ def of_newton_system(
     return OF_PYTHON + _shared(rows * per_row) + 4 * size**2 + 0.008 * size**3
 
 
-def share_of_entries(problem: LogisticProblem, coordinates: Integers) -> float:
-    """The entries in these coordinates' columns, counted once for each, as a multiple of X's."""
+def column_shares(problem: LogisticProblem) -> Floats:
+    """Each column's share of X's entries, as a sample shows it."""
     if not isinstance(rows := problem.block.matrix, SparseRows) or not problem.n_stored:
-        return len(coordinates) / problem.n_columns
-    uses = np.bincount(coordinates // problem.n_outputs, minlength=problem.n_columns)
-    return float(uses[rows.columns[:: problem.n_stored // 1000 + 1]].mean())
+        return np.full(problem.n_columns, 1 / problem.n_columns)
+    seen = rows.columns[(golden_fractions(1000) * problem.n_stored).astype(np.intp)]
+    return np.bincount(seen.astype(np.intp), minlength=problem.n_columns) / len(seen)
+
+
+def of_gathering(problem: LogisticProblem, share: float) -> float:
+    """Making the columns that have this share of the entries."""
+    share = min(share, 1)
+    if not _is_dense(problem):
+        return (1.5 + 4 * share) * problem.n_stored
+    return (
+        0.5 * share + (0 if isinstance(problem.block.matrix, DenseColumns) else min(4 * share, 0.4))
+    ) * problem.n_stored
+
+
+def of_restricted_pass(problem: LogisticProblem, share: float) -> float:
+    """One value and gradient from those columns."""
+    return (
+        share * _per_entry(problem) * problem.n_stored + 2 * problem.n_outputs * problem.n_samples + OF_PYTHON
+    )
 
 
 def of_gram_row(problem: LogisticProblem, size: int, share: float) -> float:
@@ -99,8 +116,8 @@ def of_gram_row(problem: LogisticProblem, size: int, share: float) -> float:
 
 def of_sweep(problem: LogisticProblem, share: float) -> float:
     """Coordinate descent on columns with this share of the entries."""
-    per_entry = (0.7 if _is_dense(problem) else 2.0) * (1 + problem.family.coupled / 2)
-    return per_entry * share * problem.n_stored + 5 * problem.n_samples * problem.n_outputs
+    per_entry = 0.3 + 0.7 * problem.family.coupled if _is_dense(problem) else 1.8 + problem.family.coupled
+    return per_entry * share * problem.n_stored + 3 * problem.n_samples * problem.n_outputs
 
 
 def of_gram_sweeps(size: int, sweeps: int) -> float:

@@ -4,17 +4,16 @@
 - `product(c, moved)`: (H·step)[c];
 - `push(c, change, moved)`: follow a change in step[c];
 - `work(c)`: how many entries of X either of those reads;
-- `forms(vectors)`: for three steps, each followed by its `moved`, sₐᵀ·H·s_b at (1, 0), (2, 0), (1, 1), (2, 2)
-  and (1, 2).
+- `forms(steps, moved)`: for three steps, sₐᵀ·H·s_b at (1, 0), (2, 0), (1, 1), (2, 2) and (1, 2).
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from problems.arrays import EPSILON, Floats, Integers, unsigned
+from problems.arrays import EPSILON, Floats, Integers, read_only, unsigned
 from problems.jit.decorators import inline, kernel, method, with_methods
-from problems.matrices import Rows
+from problems.matrices import Rows, SparseRows
 from problems.matrices.columns import Columns
 from problems.matrices.sparse import ordered_sum
 
@@ -26,7 +25,8 @@ class ByColumns(NamedTuple):
     """glmnet's naive updates, for H = AᵀA. A's columns are X's times `roots`, and `moved` is A·step.
 
     Where the classes are coupled, H = AᵀA − BᵀB. Each row of B sums that row's classes in A, weighted by
-    `shares`, and `moved` ends with B·step.
+    `shares`, and `moved` ends with B·step. That difference needs float64; otherwise the sweeps have the
+    columns' precision.
     """
 
     diagonal: Floats
@@ -41,28 +41,39 @@ class ByColumns(NamedTuple):
     @classmethod
     def of(cls, source: Columns, free: Integers, h: Floats, weights: Floats, coupled: bool) -> "ByColumns":
         """For the `free` coordinates. h is the curvatures, rows × outputs."""
-        h = np.ascontiguousarray(h.T)
+        h, matrix = np.ascontiguousarray(h.T), source.matrix
         roots, (features, output) = np.sqrt(h * weights), np.divmod(free, len(h))
-        columns, column = source.of(features, output, roots)
+        column = source.of(features)
+        if not coupled:
+            roots = roots.astype(source.dtype, copy=False)
+        if isinstance(matrix, SparseRows):
+            room = int(source.lengths[features].sum()) + 1
+            parts = np.empty(room, source.dtype), np.empty(room, np.uint32), np.zeros(len(free) + 1, np.uintp)
+            _weigh(matrix, column, output, roots, *parts)
+            values, rows, starts = map(read_only, parts)
+            matrix, column = SparseRows(values, rows, starts, len(weights)), np.arange(len(free))
         diagonal, cross, size = np.empty((3, len(column)))
-        hessian = cls(diagonal, cross, size, columns, column, output, roots, np.sqrt(h) if coupled else None)
+        hessian = cls(diagonal, cross, size, matrix, column, output, roots, np.sqrt(h) if coupled else None)
         _describe(hessian)
         return hessian
 
-    @property
-    def n_moved(self) -> int:
-        return self.roots.size + (self.shares is not None) * self.roots.shape[1]
+    def no_moves(self, count: int) -> Floats:
+        """So many vectors `moved`, for steps of zero."""
+        return np.zeros(
+            (count, self.roots.size + (self.shares is not None) * self.roots.shape[1]), self.roots.dtype
+        )
 
     @method
     def product(self, c: int, moved: Floats) -> float:
-        j, k, total = self.column[c], self.output[c], 0.0
+        j, k = self.column[c], self.output[c]
+        total: float = moved.dtype.type(0)
         entries, roots = self.columns.entries(j), self.roots[k]
         row = roots, moved[k * len(roots) :], moved[len(moved) - len(roots) :]
         if self.columns.is_dense():
             for p in entries:
                 total += _term(self.columns, j, p, row, self.shares, k)
             return total
-        other = 0.0  # two sums, so that neither waits for the other
+        other = total  # two sums, so that neither waits for the other
         for p in range(entries.start, entries.stop - 1, 2):
             total = ordered_sum(total, _term(self.columns, j, p, row, self.shares, k))
             other = ordered_sum(other, _term(self.columns, j, p + 1, row, self.shares, k))
@@ -72,34 +83,49 @@ class ByColumns(NamedTuple):
 
     @method
     def push(self, c: int, change: float, moved: Floats) -> None:
-        j, k = self.column[c], self.output[c]
+        j, k, factor = self.column[c], self.output[c], moved.dtype.type(change)
         roots = self.roots[k]
         own, common = moved[k * len(roots) :], moved[len(moved) - len(roots) :]
         for p in self.columns.entries(j):
             i, a = _entry(self.columns, j, p, roots)
-            own[i] += change * a
-            _push_common(common, self.shares, k, i, change * a)
+            own[i] += factor * a
+            _push_common(common, self.shares, k, i, factor * a)
 
     @method
     def work(self, c: int) -> int:
         return len(self.columns.entries(self.column[c]))
 
     @method
-    def forms(self, vectors: Floats) -> Forms:
-        first = len(self.column)
-        last = first + self.roots.size
-        a = _inner_products(vectors, first, first, last - first)
-        b = (
-            _inner_products(vectors, last, last, vectors.shape[1] - last)
-            if last < vectors.shape[1]
-            else (0.0, 0.0, 0.0, 0.0, 0.0)
-        )
+    def forms(self, steps: Floats, moved: Floats) -> Forms:
+        a = _inner_products(moved, moved, 0, self.roots.size)
+        b = _inner_products(moved, moved, self.roots.size, moved.shape[1])
         return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
+
+
+@kernel
+def _weigh(
+    columns: SparseRows,
+    column: Integers,
+    output: Integers,
+    roots: Floats,
+    values: Floats,
+    rows: Integers,
+    starts: Integers,
+) -> None:
+    """Multiply columns by their outputs' roots. Rows without curvature are written, then overwritten."""
+    count = unsigned(0)
+    for c, j in enumerate(column):
+        factors = roots[output[c]]
+        for p in columns.entries(j):
+            i, x = columns.stored(j, p)
+            rows[count], values[count] = i, x * factors[i]
+            count += unsigned(factors[i] != 0)
+        starts[c + 1] = count
 
 
 @inline
 def _entry(columns: Rows, j: int, p: int, roots: Floats) -> tuple[Any, float]:
-    i, x = columns.entry(j, p)
+    i, x = columns.stored(j, p)
     return i, x * roots[i] if columns.is_dense() else x
 
 
@@ -135,12 +161,9 @@ def _describe(hessian: ByColumns) -> None:
         roots = hessian.roots[k]
         for p in hessian.columns.entries(j):
             i, a = _entry(hessian.columns, j, p, roots)
-            own = _unshared(hessian.shares, k, i)
-            diagonal, cross, total = (
-                diagonal + a * a * own,
-                cross + a * roots[i] * own,
-                total + roots[i] ** 2 * own,
-            )
+            own, root, entry = _unshared(hessian.shares, k, i), np.float64(roots[i]), np.float64(a)
+            diagonal, cross = diagonal + entry * entry * own, cross + entry * root * own
+            total += root * root * own
         hessian.diagonal[c], hessian.cross[c] = diagonal, cross
         hessian.size[c] = np.sqrt(diagonal / total) if diagonal else 1.0
 
@@ -161,9 +184,8 @@ class ByGram(NamedTuple):
         size = np.where(diagonal > 0, np.sqrt(diagonal / total), 1)
         return cls(diagonal, matrix[np.arange(len(matrix)), intercept], size, matrix)
 
-    @property
-    def n_moved(self) -> int:
-        return len(self.matrix)
+    def no_moves(self, count: int) -> Floats:
+        return np.zeros((count, len(self.matrix)))
 
     @method
     def product(self, c: int, moved: Floats) -> float:
@@ -179,18 +201,18 @@ class ByGram(NamedTuple):
         return 0
 
     @method
-    def forms(self, vectors: Floats) -> Forms:
-        return _inner_products(vectors, 0, len(self.matrix), len(self.matrix))
+    def forms(self, steps: Floats, moved: Floats) -> Forms:
+        return _inner_products(steps, moved, 0, len(self.matrix))
 
 
 @inline
-def _inner_products(vectors: Floats, left: int, right: int, count: int) -> Forms:
+def _inner_products(left: Floats, right: Floats, start: int, stop: int) -> Forms:
     s10 = s20 = s11 = s22 = s12 = 0.0
-    for at in range(count):
-        a, b = unsigned(left + at), unsigned(right + at)
-        s10, s20 = s10 + vectors[1, a] * vectors[0, b], s20 + vectors[2, a] * vectors[0, b]
-        s11, s22 = s11 + vectors[1, a] * vectors[1, b], s22 + vectors[2, a] * vectors[2, b]
-        s12 += vectors[1, a] * vectors[2, b]
+    for at in range(start, stop):
+        i = unsigned(at)
+        first, second = np.float64(left[1, i]), np.float64(left[2, i])
+        s10, s20 = s10 + first * right[0, i], s20 + second * right[0, i]
+        s11, s22, s12 = s11 + first * right[1, i], s22 + second * right[2, i], s12 + first * right[2, i]
     return s10, s20, s11, s22, s12
 
 

@@ -1,17 +1,19 @@
 """Choosing how far to go along a direction. Nocedal and Wright, Numerical Optimization, chapter 3."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
 
 from optimizers.base import Diverged, Stalled
 from problems import Point, Problem
 from problems.arrays import Floats
+from problems.jit.decorators import kernel
 
 SUFFICIENT_DECREASE = 1e-4
 NOISE = 1e-10  # relative changes of F this small may be rounding, so derivatives decide instead
 _MAX_TRIALS = 60
+
+Evaluate = Callable[[Floats], Point]
 
 
 class _Trial(NamedTuple):
@@ -76,13 +78,13 @@ def _interpolate(low: _Trial, high: _Trial, noise: float) -> float:
     return min(max(length, low.length + 0.02 * width), high.length - 0.1 * width)
 
 
-def backtrack(problem: Problem, start: Point, direction: Floats) -> Point:
-    """Armijo's rule from a full step, with the L1 term counted exactly."""
+def backtrack(problem: Problem, start: Point, direction: Floats, evaluate: Evaluate | None = None) -> Point:
+    """Armijo's rule from a full step, with the L1 term counted exactly. `evaluate` replaces the problem's."""
     promised = promised_change(problem, start, direction)
     _require_descent(promised)
     length = 1.0
     for _ in range(_MAX_TRIALS):
-        point = problem.evaluate(start.w + length * direction)
+        point = (evaluate or problem.evaluate)(start.w + length * direction)
         rise = point.value - start.value
         if rise <= SUFFICIENT_DECREASE * length * promised + NOISE * abs(start.value):
             return point
@@ -92,11 +94,16 @@ def backtrack(problem: Problem, start: Point, direction: Floats) -> Point:
 
 def promised_change(problem: Problem, start: Point, direction: Floats) -> float:
     """The change in F over a full step, if the smooth part were linear."""
-    change = float(start.gradient @ direction)
-    if l1 := problem.penalty.l1:
-        moving = (direction[: problem.n_penalised] != 0).nonzero()[0]
-        coef, move = start.w[moving], direction[moving]
-        # |coef + move| − |coef|, written so that a small move is not lost beside a large coefficient.
-        sign = np.sign(coef + move)
-        change += l1 * float(sign @ move + (sign * coef - abs(coef)).sum())
-    return change
+    change, l1 = float(start.gradient.dot(direction)), problem.penalty.l1
+    return change + l1 * _growth(start.w, direction, problem.n_penalised) if l1 else change
+
+
+@kernel
+def _growth(coef: Floats, move: Floats, count: int) -> float:
+    """‖coef + move‖₁ − ‖coef‖₁, written so that a small move is not lost beside a large coefficient."""
+    growth = 0.0
+    for j in range(count):
+        after = coef[j] + move[j]
+        keeps_sign = (coef[j] > 0 and after > 0) or (coef[j] < 0 and after < 0)
+        growth += (move[j] if after > 0 else -move[j]) if keeps_sign else abs(after) - abs(coef[j])
+    return growth

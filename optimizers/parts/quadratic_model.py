@@ -10,8 +10,9 @@ from problems.arrays import Floats, Integers, unsigned
 from problems.jit.decorators import inline, kernel
 from problems.penalties import soft_threshold
 
-_ATTEMPTS = 2
+_ATTEMPTS, _OVERSHOOT = 2, 1.5
 _NOISE = 1e-12  # of the gain so far. Along a move with less curvature, the derivative is mostly rounding
+_NOISE_32 = 1e-5  # the same for what a float32 `moved` holds, which is emptied before that can happen
 
 
 class Coordinates(NamedTuple):
@@ -44,6 +45,9 @@ class Stop(NamedTuple):
     total: float = 0.0  # the violations (the model's least subgradient) have this 1-norm
     squares: float = 0.0  # or this squared 2-norm
     worst: float = 0.0  # or this largest entry
+    # A dual point needs only that no derivative passes l1. Once Σ |w|·violation and the gains are below this,
+    # the sweeps move just the coordinates whose derivative does, and a little too far, which ends sooner.
+    slack: float = 0.0
     most_gain: float = np.inf  # the sweeps have gained this much in all, so they are no use
 
 
@@ -56,13 +60,13 @@ def minimise(
     seed: int,
     extrapolate: bool = False,
 ) -> tuple[Floats, int]:
-    """The step, and the sweeps that it took."""
-    vectors = np.zeros((3 if extrapolate else 1, len(free.w) + hessian.n_moved))
-    sweeps, entries = _descend(
-        hessian, free, groups, groups.starts[1:].copy(), vectors, stop, seed, problem.n_samples
-    )
+    """The step, and the sweeps that it took: 0 if they gave up."""
+    steps = np.zeros((3 if extrapolate else 1, len(free.w)))
+    ends, moves = groups.starts[1:].copy(), hessian.no_moves(len(steps))
+    free = free._replace(gradient=free.gradient.copy())
+    sweeps, entries = _descend(hessian, free, groups, ends, steps, moves, stop, seed, problem.n_samples)
     problem.passes += entries / (2 * max(problem.n_stored, 1) * problem.n_outputs)
-    return vectors[0, : len(free.w)], sweeps
+    return steps[0], sweeps
 
 
 @kernel
@@ -71,18 +75,20 @@ def _descend(
     free: Coordinates,
     groups: Groups,
     ends: Integers,
-    vectors: Floats,
+    steps: Floats,
+    moves: Floats,
     stop: Stop,
     seed: int,
     n_rows: int,
 ) -> tuple[int, int]:
-    """A group's coordinates past its end have been set aside. vectors[0] is the step, then its `moved`."""
-    step, moved, order = vectors[0, : len(free.w)], vectors[0, len(free.w) :], groups.order
+    """A group's coordinates past its end have been set aside. Each of `moves` is a step's `moved`."""
+    step, moved, order = steps[0], moves[0], groups.order
     entries, first_gain, all_gains, margin, random = 0, 0.0, 0.0, np.inf, np.uint64(seed)
     for c in range(len(step)):
         entries += hessian.work(c)
+    is_one_sided, emptied_at = False, 0.0
     for sweep in range(stop.max_sweeps):
-        gain, total, squares, worst, is_whole = 0.0, 0.0, 0.0, 0.0, True
+        gain, total, squares, worst, slack, is_whole = 0.0, 0.0, 0.0, 0.0, 0.0, True
         for g, intercept in enumerate(groups.intercepts):
             position, shift, softness = groups.starts[g], 0.0, 0.0  # the intercept's move waits until the end
             if intercept >= 0:
@@ -105,6 +111,12 @@ def _descend(
                 curvature = hessian.diagonal[c] + free.ridge[c] + 1e-300
                 curvature = max(curvature - cross * softness * cross, 1e-6 * curvature)
                 new = soft_threshold(w - derivative / curvature, l1 / curvature)
+                violation = abs(derivative + l1 * np.sign(w)) if w else abs(derivative) - l1
+                slack += abs(w) * violation
+                if is_one_sided and l1:
+                    violation = abs(derivative) - l1
+                    new = w - _OVERSHOOT * np.sign(derivative) * violation / curvature if violation > 0 else w
+                violation *= free.unit[c]
                 change = (new - free.w[c]) - step[c] if new != w else 0.0
                 step[c] = new - free.w[c] if change else step[c]
                 if change:
@@ -112,7 +124,6 @@ def _descend(
                     shift -= change * cross * softness
                 entries += hessian.work(c) * (1 + (change != 0))
 
-                violation = free.unit[c] * (abs(derivative + l1 * np.sign(w)) if w else abs(derivative) - l1)
                 gain += curvature * change * change
                 if violation > 0:
                     total, squares, worst = total + violation, squares + violation**2, max(worst, violation)
@@ -126,9 +137,10 @@ def _descend(
                 hessian.push(intercept, shift, moved)
             is_whole &= ends[g] == groups.starts[g + 1]
         first_gain = gain if sweep == 0 else first_gain
-        margin, all_gains = worst if len(vectors) > 1 else worst / n_rows, all_gains + gain / 2
+        margin, all_gains = worst if len(steps) > 1 else worst / n_rows, all_gains + gain / 2
+        is_one_sided |= slack + all_gains < stop.slack
         if not all_gains <= stop.most_gain:
-            return sweep + 1, entries
+            return 0, entries
         if (
             gain <= stop.forcing * first_gain
             or total <= stop.total
@@ -140,22 +152,36 @@ def _descend(
             for g in range(len(ends)):
                 ends[g] = groups.starts[g + 1]
             margin = np.inf
-        if len(vectors) > 1:
-            _extrapolate(hessian, free, vectors, _NOISE * all_gains)
+        if len(steps) > 1 and not is_one_sided:
+            _extrapolate(hessian, free, steps, moves, _NOISE * all_gains)
+        if moves.itemsize == 4 and gain < _NOISE_32 * (all_gains - emptied_at):
+            entries, emptied_at = entries + _empty(hessian, free.gradient, moves), all_gains
     return stop.max_sweeps, entries
 
 
 @inline
-def _extrapolate(hessian: Hessian, free: Coordinates, vectors: Floats, noise: float) -> None:
+def _empty(hessian: Hessian, gradient: Floats, moves: Floats) -> int:
+    """Add the step's effect so far to the gradient, and count from zero again. Returns the entries read."""
+    entries = 0
+    for c in range(len(gradient)):
+        gradient[c] += hessian.product(c, moves[0])
+        entries += hessian.work(c)
+    for row in range(min(len(moves), 2)):
+        for at in range(moves.shape[1]):
+            moves[row, unsigned(at)] = 0
+    return entries
+
+
+@inline
+def _extrapolate(hessian: Hessian, free: Coordinates, steps: Floats, moves: Floats, noise: float) -> None:
     """Go on to the model's minimum over the plane of the last two moves, as conjugate gradients would.
 
-    vectors[1] is where the last sweep began, and vectors[2] the move before that. Zeros stay where they
+    steps[1] is where the last sweep began, and steps[2] the move before that. Zeros stay where they
     are, and so do the coordinates that a first attempt would take across zero.
     """
-    count, (now, last, earlier) = len(free.w), (vectors[0], vectors[1], vectors[2])
-    for at in range(len(now)):
-        i = unsigned(at)
-        last[i] = now[i] - last[i]
+    count, (now, last, earlier) = len(free.w), (steps[0], steps[1], steps[2])
+    _take_difference(steps)
+    _take_difference(moves)
     a = b = 0.0
     for attempt in range(_ATTEMPTS):
         is_changed = attempt == 0
@@ -163,30 +189,43 @@ def _extrapolate(hessian: Hessian, free: Coordinates, vectors: Floats, noise: fl
             w = free.w[c] + now[c]
             if free.l1[c] and (w == 0 or w * (w + a * last[c] + b * earlier[c]) < 0):
                 for row in range(1, 3):
-                    if vectors[row, c]:
-                        hessian.push(c, -vectors[row, c], vectors[row, count:])
-                        vectors[row, c], is_changed = 0.0, True
+                    if steps[row, c]:
+                        hessian.push(c, -steps[row, c], moves[row])
+                        steps[row, c], is_changed = 0.0, True
         if not is_changed:
             break
-        a, b = _plane_minimum(free, vectors, hessian.forms(vectors), noise)
+        a, b = _plane_minimum(free, steps, hessian.forms(steps, moves), noise)
     length = 1.0
     for c in range(count):
         w, move = free.w[c] + now[c], a * last[c] + b * earlier[c]
         if free.l1[c] and w * (w + move) < 0:
             length = min(length, -w / move)
-    a, b = length * a, length * b
+    _move(steps, length * a, length * b)
+    _move(moves, length * a, length * b)
+
+
+@inline
+def _take_difference(vectors: Floats) -> None:
+    for at in range(vectors.shape[1]):
+        vectors[1, unsigned(at)] = vectors[0, unsigned(at)] - vectors[1, unsigned(at)]
+
+
+@inline
+def _move(vectors: Floats, a: float, b: float) -> None:
+    now, last, earlier = vectors[0], vectors[1], vectors[2]
+    first, second = vectors.dtype.type(a), vectors.dtype.type(b)
     for at in range(len(now)):
         i = unsigned(at)
-        move = a * last[i] + b * earlier[i]
+        move = first * last[i] + second * earlier[i]
         now[i], last[i], earlier[i] = now[i] + move, now[i] + move, last[i] + move
 
 
 @inline
-def _plane_minimum(free: Coordinates, vectors: Floats, forms: Forms, noise: float) -> tuple[float, float]:
-    """The multiples of vectors[1] and vectors[2] at which the model is least, while no sign changes."""
+def _plane_minimum(free: Coordinates, steps: Floats, forms: Forms, noise: float) -> tuple[float, float]:
+    """The multiples of steps[1] and steps[2] at which the model is least, while no sign changes."""
     g1, g2, h11, h22, h12 = forms
     for c in range(len(free.w)):
-        step, first, second, ridge = vectors[0, c], vectors[1, c], vectors[2, c], free.ridge[c]
+        step, first, second, ridge = steps[0, c], steps[1, c], steps[2, c], free.ridge[c]
         derivative = free.gradient[c] + ridge * step + free.l1[c] * np.sign(free.w[c] + step)
         g1, g2 = g1 + first * derivative, g2 + second * derivative
         h11, h22, h12 = (

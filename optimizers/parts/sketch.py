@@ -11,6 +11,7 @@ from problems.jit.decorators import kernel
 from problems.matrices.statistics import squared_norms
 
 _ROWS_PER_COORDINATE, _ENTRIES_PER_COLUMN = 8, 20
+_WATCHED_ROWS = 1000
 
 
 class Sampler:
@@ -21,7 +22,7 @@ class Sampler:
         squares, largest = problem.column_sizes**2, problem.magnitudes
         # The penalty decides a column that is too slight, so a sample need not see it.
         self.inverses = (squares > l1 * largest) / (squares + 10 * l2 + 1e-300)
-        self.rarity = np.append(largest * self.inverses * largest, 1)  # rows for each large entry
+        self.rarity = largest * self.inverses * largest  # rows for each large entry
 
     @cached_property
     def weights(self) -> Floats:
@@ -32,12 +33,11 @@ class Sampler:
         problem.passes += 0.5 / problem.n_outputs
         return problem.block.weights * (squared_norms(problem.block.matrix, self.inverses) + count / 4)
 
-    def rows_for(self, coordinates: Integers) -> float:
-        """Enough for a Hessian of these coordinates, which also shows the rarest one's column."""
-        width = self.problem.n_outputs
-        for_rarest = _ENTRIES_PER_COLUMN * self.rarity[coordinates // width].max()
-        for_all = _ROWS_PER_COORDINATE * int(np.count_nonzero(self.inverses)) * width
-        return max(_ROWS_PER_COORDINATE * len(coordinates), min(for_all, for_rarest))
+    def rows_for(self, features: Integers) -> float:
+        """Enough for a Hessian of coordinates in these features, which also shows the rarest one's column."""
+        for_rarest = _ENTRIES_PER_COLUMN * self.rarity.take(features).max()
+        for_all = _ROWS_PER_COORDINATE * int(np.count_nonzero(self.inverses)) * self.problem.n_outputs
+        return max(_ROWS_PER_COORDINATE * (len(features) + self.problem.n_outputs), min(for_all, for_rarest))
 
     def sample(self, point: Point, wanted: float) -> Sample:
         """At most about `wanted` rows. It is not random."""
@@ -56,6 +56,13 @@ class Sampler:
                 rows = problem.block.in_runs(picks[:count])
                 return Sample(rows, multipliers[:count].repeat(run)[: len(rows)])
         return Sample(np.arange(n))
+
+
+def curvature_change(problem: LogisticProblem, point: Point, earlier: Floats) -> float:
+    """How far some rows' curvatures at the point are from these, relative to their sum."""
+    some = np.s_[:: problem.n_samples // _WATCHED_ROWS + 1]
+    now, weights = problem.block.curvatures(point)[some], problem.block.weights[some]
+    return float(weights.dot(np.abs(now - earlier[some])).sum() / weights.dot(np.abs(now)).sum())
 
 
 @kernel

@@ -74,19 +74,19 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
     return _vector_type(array, types.intp, types.intp), generate
 
 
-@intrinsic
-def add_to(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
-    """Add `count` elements to the array's. Fewer than all go as 4, 2 and 1, since a masked store is slow."""
+def _writer(adds: bool) -> Any:
+    """Fewer than all the elements go as 4, 2 and 1, since a masked store is slow."""
 
-    def add(builder: Any, address: Any, part: Any) -> None:
+    def write(builder: Any, address: Any, part: Any) -> None:
         place = builder.bitcast(address, part.type.as_pointer())
-        builder.store(builder.fadd(builder.load(place, align=1), part, flags=("contract",)), place, align=1)
+        result = builder.fadd(builder.load(place, align=1), part, flags=("contract",)) if adds else part
+        builder.store(result, place, align=1)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, (count, rest) = _address(context, builder, array, *arguments[:2]), arguments[2:]
+        address, (count, rest) = _address(context, builder, signature.args[0], *arguments[:2]), arguments[2:]
         with _is_full(builder, count) as (full, partial):
             with full:
-                add(builder, address, rest)
+                write(builder, address, rest)
             with partial:
                 for size in (4, 2, 1):
                     low, high = (
@@ -96,10 +96,22 @@ def add_to(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
                     stored = builder.and_(count, count.type(size))
                     is_stored = builder.icmp_signed("!=", stored, count.type(0))
                     with builder.if_then(is_stored):
-                        add(builder, address, low)
+                        write(builder, address, low)
                     address, rest = builder.gep(address, [stored]), builder.select(is_stored, high, low)
 
-    return types.void(array, types.intp, types.intp, _vector_type), generate
+    return generate
+
+
+@intrinsic
+def add_to(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
+    """Add `count` elements to a float64 array's."""
+    return types.void(array, types.intp, types.intp, _vector_type), _writer(adds=True)
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, count: Any, vector: Any) -> Any:
+    """Overwrite `count` of a float64 array's elements."""
+    return types.void(array, types.intp, types.intp, _vector_type), _writer(adds=False)
 
 
 @intrinsic

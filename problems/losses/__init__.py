@@ -17,7 +17,8 @@ It has:
 
 A *loss* holds the rows' targets. `evaluate(i, at, scores, derivatives, curvatures)` reads row i's scores from
 `at` onwards, writes the derivatives and curvatures h there, and returns the value. The Hessian in the scores
-is diag(h), less h·hᵀ where the classes are *coupled*, as in softmax.
+is diag(h), less h·hᵀ where the classes are *coupled*, as in softmax. `evaluate_run` does the same for
+consecutive rows (`runs.py`).
 """
 
 from problems.losses.elementwise import Elementwise

@@ -1,6 +1,7 @@
 """exp and log1p as polynomials, which vectorise where the C library's do not. Good to a few ulps."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
 
 @inline_in_order
 def exp_of_negative(x: float) -> float:
-    """exp(x) for x ≤ 0; zero where the result would be subnormal."""
+    """exp(x) for x ≤ 0, and good up to 700; zero where the result would be subnormal."""
     rounded = x * (1 / math.log(2)) + _ROUNDER
     twos = rounded - _ROUNDER
     power_of_two = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
@@ -37,6 +38,15 @@ def log1p_of_fraction(x: float) -> float:
     """log(1 + x) for 0 ≤ x ≤ 1, as 2·atanh(x / (2 + x))."""
     ratio = x / (2.0 + x)
     return ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
+
+
+@inline_in_order
+def log1p(x: float) -> float:
+    """log(1 + x) for a finite x ≥ 0. From 1 on, 1 + x is split into a power of two and the rest."""
+    bits: Any = np.float64(1 + x).view(np.int64)
+    rest = np.int64(bits & ((1 << 52) - 1) | (1023 << 52)).view(np.float64) - 1
+    twos = np.int64((bits >> 52) | (1075 << 52)).view(np.float64) - (2.0**52 + 1023)
+    return log1p_of_fraction(x if x < 1 else rest) + (0.0 if x < 1 else twos * math.log(2))
 
 
 @inline

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from problems.arrays import Floats, Integers, unsigned
 from problems.jit.decorators import inline, method, with_methods
+from problems.losses.runs import row_by_row
 
 
 @inline
@@ -15,6 +16,7 @@ def width_of(outputs: int | None) -> int:
 
 
 @with_methods
+@row_by_row
 class Elementwise(NamedTuple):
     """Output k's label is positive in the rows whose target is k."""
 

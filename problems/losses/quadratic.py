@@ -5,9 +5,11 @@ from typing import NamedTuple
 from problems.arrays import Floats, unsigned
 from problems.jit.decorators import method, with_methods
 from problems.losses.elementwise import width_of
+from problems.losses.runs import row_by_row
 
 
 @with_methods
+@row_by_row
 class Quadratic(NamedTuple):
     """Its scores are a direction's, and its curvatures those of the loss at some point."""
 

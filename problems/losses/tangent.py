@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 from problems.arrays import Floats, unsigned
 from problems.jit.decorators import method, with_methods
+from problems.losses.runs import row_by_row
 
 
 @with_methods
+@row_by_row
 class Tangent(NamedTuple):
     """Evaluates to the tangent's value, and records the loss's height above it."""
 

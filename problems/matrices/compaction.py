@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from problems.arrays import Floats, Integers, read_only, unsigned
+from problems.arrays import Floats, Integers, golden_fractions, read_only, unsigned
 from problems.jit.decorators import kernel
 from problems.matrices import DenseColumns, Matrix, SparseRows
 
 _DENSEST = 0.13  # beyond this share of non-zeros, sparse passes save too little to repay the copy
 _PER_ROW = 6  # entries that a sparse row costs before its first
-_FEWEST_ENTRIES, _SAMPLED = 200_000, 2000
+_FEWEST_ENTRIES, _SAMPLED = 200_000, 600
 
 
 def compacted(X: Matrix) -> SparseRows | None:
@@ -17,7 +17,7 @@ def compacted(X: Matrix) -> SparseRows | None:
     if values.size < _FEWEST_ENTRIES:
         return None
     flat = values.reshape(-1)
-    places = (np.arange(_SAMPLED) * (0.5 + 5**0.5 / 2) % 1 * len(flat)).astype(np.intp)  # follows no period
+    places = (golden_fractions(_SAMPLED) * len(flat)).astype(np.intp)
     if np.count_nonzero(flat[places]) / _SAMPLED + _PER_ROW / X.shape[1] > _DENSEST:
         return None
     room = int(1.5 * _DENSEST * len(flat)) + values.shape[1]  # pages cost nothing until they are used

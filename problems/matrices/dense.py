@@ -1,11 +1,11 @@
-"""A dense matrix, stored row by row or column by column."""
+"""A dense matrix, stored row by row."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from problems.arrays import Floats, Integers, read_only, unsigned
-from problems.jit.decorators import inline, kernel, method, with_methods
+from problems.jit.decorators import inline, method, with_methods
 from problems.jit.simd import SIMD_WIDTH, add_to, load, prefetch, spread, total
 
 
@@ -18,17 +18,19 @@ def _fetch_half(X: Any, ahead: int, j: int) -> None:
 
 
 @inline
-def _four_products(X: Any, a: int, w: Any, b: int, d: int, ahead: int) -> tuple[float, float, float, float]:
-    """The stretch of w at b, times four consecutive stretches of X that start at a."""
+def _four_products(
+    X: Any, a: int, stride: int, w: Any, b: int, d: int, ahead: int
+) -> tuple[float, float, float, float]:
+    """The stretch of w at b, times four stretches of X that are `stride` apart and start at a."""
     s0 = s1 = s2 = s3 = spread(0.0)
     for j in range(0, d, SIMD_WIDTH):
         count = d - j
         _fetch_half(X, ahead, j)
         shared = load(w, b + j, count)
         s0 = s0 + shared * load(X, a + j, count)
-        s1 = s1 + shared * load(X, a + d + j, count)
-        s2 = s2 + shared * load(X, a + 2 * d + j, count)
-        s3 = s3 + shared * load(X, a + 3 * d + j, count)
+        s1 = s1 + shared * load(X, a + stride + j, count)
+        s2 = s2 + shared * load(X, a + 2 * stride + j, count)
+        s3 = s3 + shared * load(X, a + 3 * stride + j, count)
     return total(s0), total(s1), total(s2), total(s3)
 
 
@@ -55,6 +57,10 @@ class DenseRows(NamedTuple):
         return unsigned(p), np.float64(self.values[unsigned(i), unsigned(p)])
 
     @method
+    def stored(self, i: int, p: int) -> tuple[Any, Any]:
+        return unsigned(p), self.values[unsigned(i), unsigned(p)]
+
+    @method
     def fetch(self, i: int, after: int) -> None:
         d = self.values.shape[1]
         for j in range(
@@ -66,7 +72,7 @@ class DenseRows(NamedTuple):
     def dot(self, i: int, W: Floats, width: int, scores: Floats, at: int) -> None:
         d = self.values.shape[1]
         for k in range(0, width - 3, 4):
-            for offset, product in enumerate(_four_products(W, k * d, self.values, i * d, d, 0)):
+            for offset, product in enumerate(_four_products(W, k * d, d, self.values, i * d, d, 0)):
                 scores[unsigned(at + k + offset)] += product
         for k in range(width - width % 4, width):
             sums = spread(0.0)
@@ -86,31 +92,38 @@ class DenseRows(NamedTuple):
 
     @method
     def dot_many(self, start: int, stop: int, W: Floats, width: int, scores: Floats) -> None:
-        d, rest = self.values.shape[1], stop - (stop - start) % 4
-        for i in range(start, rest, 4):
+        d, i = self.values.shape[1], start
+        while i < stop:  # four rows at a time; each of the last few stands for all four
+            apart = 1 if i + 4 <= stop else 0
             for k in range(width):
-                ahead = 0 if k else stop * d + (i - start) * d // 2
-                for offset, product in enumerate(_four_products(self.values, i * d, W, k * d, d, ahead)):
-                    scores[unsigned((i - start + offset) * width + k)] += product
-        for i in range(rest, stop):
-            self.dot(i, W, width, scores, (i - start) * width)
+                at, ahead = (i - start) * width + k, 0 if k else stop * d + (i - start) * d // 2
+                s0, s1, s2, s3 = _four_products(self.values, i * d, apart * d, W, k * d, d, ahead)
+                scores[unsigned(at)] += s0
+                if apart:
+                    scores[unsigned(at + width)] += s1
+                    scores[unsigned(at + 2 * width)] += s2
+                    scores[unsigned(at + 3 * width)] += s3
+            i += 1 + 3 * apart
 
     @method
     def add_many(self, start: int, stop: int, factors: Floats, width: int, W: Floats) -> None:
-        X, d, rest = self.values, self.values.shape[1], stop - (stop - start) % 4
-        for i in range(start, rest, 4):
+        X, d, i = self.values, self.values.shape[1], start
+        while i < stop:
+            stride, f1 = d if i + 4 <= stop else 0, spread(0.0)
+            f2 = f3 = f1
             for k in range(width):
                 at, ahead = (i - start) * width + k, 0 if k else stop * d + (i + stop - 2 * start) * d // 2
-                f0, f1 = spread(factors[unsigned(at)]), spread(factors[unsigned(at + width)])
-                f2, f3 = spread(factors[unsigned(at + 2 * width)]), spread(factors[unsigned(at + 3 * width)])
+                f0 = spread(factors[unsigned(at)])
+                if stride:
+                    f1, f2 = spread(factors[unsigned(at + width)]), spread(factors[unsigned(at + 2 * width)])
+                    f3 = spread(factors[unsigned(at + 3 * width)])
                 for j in range(0, d, SIMD_WIDTH):
                     a, count = i * d + j, d - j
                     _fetch_half(X, ahead, j)
-                    first = f0 * load(X, a, count) + f1 * load(X, a + d, count)
-                    second = f2 * load(X, a + 2 * d, count) + f3 * load(X, a + 3 * d, count)
+                    first = f0 * load(X, a, count) + f1 * load(X, a + stride, count)
+                    second = f2 * load(X, a + 2 * stride, count) + f3 * load(X, a + 3 * stride, count)
                     add_to(W, k * d + j, count, first + second)
-        for i in range(rest, stop):
-            self.add(i, factors, (i - start) * width, width, W)
+            i += 4 if stride else 1
 
     @classmethod
     def of(cls, X: Any) -> "DenseRows":
@@ -130,31 +143,8 @@ class DenseRows(NamedTuple):
     def take(self, rows: Integers | slice) -> "DenseRows":
         return self.of(self.values[rows])
 
+    def take_columns(self, columns: Integers) -> "DenseRows":
+        return self.of(self.values.take(columns, axis=1))
+
     def transposed(self) -> "DenseRows":
         return self.of(self.values.T)
-
-
-class DenseColumns(NamedTuple):
-    """A read-only array stored column by column, as a DataFrame's is. It serves BLAS, but not the kernels."""
-
-    values: Floats
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
-
-    def array(self) -> Floats:
-        return self.values
-
-    def take(self, rows: Integers) -> DenseRows:
-        taken = np.empty((len(rows), self.shape[1]), self.values.dtype)
-        _take_rows(self.values.T, rows, taken)
-        return DenseRows(read_only(taken))
-
-
-@kernel
-def _take_rows(columns: Floats, picks: Integers, taken: Floats) -> None:
-    for first in range(0, len(picks), 64):  # so many rows are written at once, and stay in the cache
-        for j in range(len(columns)):
-            for r in range(first, min(first + 64, len(picks))):
-                taken[unsigned(r), unsigned(j)] = columns[unsigned(j), unsigned(picks[unsigned(r)])]

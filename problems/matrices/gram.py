@@ -7,12 +7,13 @@ import numpy as np
 from problems.arrays import Floats, Integers, unsigned
 from problems.jit import threads
 from problems.jit.decorators import inline, kernel
+from problems.losses.elementwise import width_of
 from problems.matrices import DenseColumns, Matrix, Rows, SparseRows
 from problems.matrices.standardisation import Standardisation
 
 _BLAS_ADVANTAGE = 40  # BLAS's multiply-adds in the time of one scattered one
 _LARGEST_SHARED = 4000  # each thread sums into a matrix of its own
-_PANEL_BYTES = 1 << 19
+_PANEL_ENTRIES = 1 << 16
 
 
 class Subset(NamedTuple):
@@ -41,23 +42,28 @@ def gram(
     n, d = rows.shape
     size = (d + standardisation.has_intercept) * factors.shape[1] if subset is None else len(subset.outputs)
     density = rows.values.size / max(n * d, 1)
+    outputs = factors.shape[1] if factors.shape[1] > 1 else None
+    used = None if subset is None else subset.features[: subset.starts[-1]]
     if subset is not None and isinstance(rows, SparseRows) and rows.values.size:
         seen = rows.columns[:: rows.values.size // 10_000 + 1]
         density *= d * np.diff(subset.starts)[seen].mean() / max(size, 1)
 
     def by_panels(start: int, stop: int) -> Floats:
-        height = min(max(_PANEL_BYTES // (size * np.dtype(dtype).itemsize), 2 * size, 16), 2048, stop - start)
-        panel, total = np.empty((height, size), dtype), np.zeros((size, size))
+        height = min(max(_PANEL_ENTRIES // size, 2 * size, 16), 2048, stop - start)
+        # A plain binary fit needs both precisions. Casting spares it from compiling a second kernel.
+        panel_type = np.float64 if subset is None and outputs is None else dtype
+        panel, total = np.empty((height, size), panel_type), np.zeros((size, size))
         for first in range(start, stop, max(height, 1)):
             part = slice(first, min(first + height, stop))
             filled = panel[: part.stop - first]
             is_taken = isinstance(rows, DenseColumns)
-            some = rows.take(picks[part]) if isinstance(rows, DenseColumns) else rows
+            some = rows.take(picks[part], used) if isinstance(rows, DenseColumns) else rows
             at = np.arange(len(filled)) if is_taken else picks[part]
             if subset is None:
-                _fill_panel(some, at, factors[part], standardisation, filled)
+                _fill_panel(some, at, factors[part], outputs, standardisation, filled)
             else:
                 _fill_subset(some, at, factors[part], standardisation, subset, filled)
+            filled = filled.astype(dtype, copy=False)
             total += filled.T @ filled
         return total
 
@@ -87,23 +93,23 @@ def _fetch_ahead(rows: Rows, picks: Integers, r: int) -> None:
 
 @kernel
 def _fill_panel(
-    rows: Rows, picks: Integers, factors: Floats, standardisation: Standardisation, panel: Floats
+    rows: Rows,
+    picks: Integers,
+    factors: Floats,
+    outputs: int | None,
+    standardisation: Standardisation,
+    panel: Floats,
 ) -> None:
-    width, (centre, scale, has_intercept) = factors.shape[1], standardisation
+    width, (centre, scale, has_intercept) = width_of(outputs), standardisation
     for r, i in enumerate(picks):
         _fetch_ahead(rows, picks, r)
         if not rows.is_dense():
             for slot in range(panel.shape[1]):
                 panel[r, slot] = 0.0
-        if width == 1:
-            for p in rows.entries(i):
-                j, x = rows.entry(i, p)
-                panel[r, j] = (x - centre[j]) * scale[j] * factors[r, 0]
-        else:
-            for p in rows.entries(i):
-                j, x = rows.entry(i, p)
-                for k in range(width):
-                    panel[r, unsigned(j * width + k)] = (x - centre[j]) * scale[j] * factors[r, k]
+        for p in rows.entries(i):
+            j, x = rows.entry(i, p)
+            for k in range(width):
+                panel[r, unsigned(j * width + k)] = (x - centre[j]) * scale[j] * factors[r, k]
         for k in range(width * has_intercept):
             panel[r, panel.shape[1] - width + k] = factors[r, k]
 

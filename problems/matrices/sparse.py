@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from problems.arrays import Floats, Integers, read_only, unsigned
-from problems.jit.decorators import inline, inline_exactly, method, with_methods
+from problems.jit.decorators import inline, inline_exactly, kernel, method, with_methods
 from problems.jit.simd import SIMD_WIDTH, add_to, load, prefetch, spread
 
 
@@ -47,6 +47,10 @@ class SparseRows(NamedTuple):
     @method
     def entry(self, i: int, p: int) -> tuple[Any, float]:
         return self.columns[unsigned(p)], np.float64(self.values[unsigned(p)])
+
+    @method
+    def stored(self, i: int, p: int) -> tuple[Any, Any]:
+        return self.columns[unsigned(p)], self.values[unsigned(p)]
 
     @method
     def fetch(self, i: int, after: int) -> None:
@@ -126,7 +130,44 @@ class SparseRows(NamedTuple):
         return np.asfortranarray(W)
 
     def take(self, rows: Integers | slice) -> "SparseRows":
-        return self.of(self.array()[rows])
+        picks = np.arange(self.shape[0])[rows] if isinstance(rows, slice) else rows
+        starts = np.zeros(len(picks) + 1, np.uintp)
+        (self.starts[1:][picks] - self.starts[picks]).cumsum(out=starts[1:])
+        values, columns = np.empty(starts[-1], self.values.dtype), np.empty(starts[-1], self.columns.dtype)
+        _take_rows(self, picks, values, columns)
+        return SparseRows(read_only(values), read_only(columns), read_only(starts), self.n_columns)
+
+    def take_columns(self, columns: Integers) -> "SparseRows":
+        """They must be in order."""
+        place: Integers = np.full(self.n_columns, -1, np.int32 if len(columns) < 2**31 else np.int64)
+        place[columns], room = np.arange(len(columns)), self.values.size + 1
+        values, kept = np.empty_like(self.values, shape=room), np.empty_like(self.columns, shape=room)
+        count = _take_columns(self, place, values, kept, starts := np.zeros_like(self.starts))
+        return SparseRows(read_only(values[:count]), read_only(kept[:count]), read_only(starts), len(columns))
 
     def transposed(self) -> "SparseRows":
         return self.of(self.array().T)
+
+
+@kernel
+def _take_rows(rows: SparseRows, picks: Integers, values: Floats, columns: Integers) -> None:
+    count = 0
+    for i in picks:
+        for p in rows.entries(i):
+            columns[unsigned(count)], values[unsigned(count)] = rows.stored(i, p)
+            count += 1
+
+
+@kernel
+def _take_columns(
+    rows: SparseRows, place: Integers, values: Floats, columns: Integers, starts: Integers
+) -> int:
+    """Every entry is written, and those of other columns are overwritten, which avoids a branch."""
+    count = 0
+    for i in range(len(starts) - 1):
+        for p in rows.entries(i):
+            j, x = rows.stored(i, p)
+            values[unsigned(count)], columns[unsigned(count)] = x, place[j]
+            count += place[j] >= 0
+        starts[i + 1] = count
+    return count

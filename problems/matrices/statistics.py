@@ -93,13 +93,25 @@ def centres(rows: Matrix) -> Floats:
     n, d = rows.shape
     if not isinstance(rows, SparseRows):
         return _median(rows.values[:: max(n // _SAMPLED_ROWS, min(n // 7, 100)) + 1])  # sorting is slow
-    centre = np.zeros(d)
-    spans = [slice(*rows.starts[i : i + 2]) for i in range(0, n, n // _SAMPLED_ROWS + 1)]
-    seen = np.bincount(np.concatenate([rows.columns[span] for span in spans]).astype(np.intp), minlength=d)
-    if seen.max() == len(spans):
-        full = np.bincount(rows.columns.astype(np.intp), minlength=d) == n
+    centre, seen = np.zeros(d), np.zeros(d, np.intp)
+    if _has_full_column(rows, seen):
+        spans, full = [slice(*rows.starts[i : i + 2]) for i in range(0, n, n // _SAMPLED_ROWS + 1)], seen == n
         centre[full] = _median(np.array([rows.values[span][full[rows.columns[span]]] for span in spans]))
     return centre
+
+
+@kernel
+def _has_full_column(rows: SparseRows, seen: Integers) -> bool:
+    """`seen` gets the row of each column's first gap."""
+    for i in range(len(rows.starts) - 1):
+        any_left = False
+        for p in rows.entries(i):
+            j = rows.columns[unsigned(p)]
+            any_left |= seen[j] == i
+            seen[j] += seen[j] == i
+        if not any_left:
+            return False
+    return True
 
 
 def _median(sample: Floats) -> Floats:

@@ -54,7 +54,7 @@ class NewtonStep:
         step[pivots] = -basis.solve(pivots, gradient[:, None])[:, 0]
         # What is left of Newton's equations, and so how far the exact step may be from this one.
         size += np.abs(of_penalty) @ np.abs(entries) + roots * (roots @ np.abs(step[pivots]))
-        residual = problem.sum_rounding * size + ignored
+        residual = problem.rounding.of_sum * size + ignored
         step_error = np.abs(inverse) @ residual
         self.decrement = abs(float(gradient @ step[pivots]))
         gap = (math.sqrt(self.decrement) + math.sqrt(residual @ step_error)) ** 2
@@ -178,7 +178,7 @@ def precise_gap(problem: Problem, point: Point, lower_bound: float) -> float:
     """How far above a lower bound on F* the point is: by its true value, or the one it was given."""
     loss, rounding = problem.sum(value_and_rounding, Vectors.of(DoubleDouble.of(point.w)))
     value = max(loss + rounding + problem.penalty.value(point.w[: problem.n_penalised]), point.value)
-    return max(value - lower_bound, 0) + problem.loss_rounding(value)
+    return max(value - lower_bound, 0) + problem.rounding.of_losses(value)
 
 
 def free_coefficients(problem: Problem, w: Floats) -> NDArray[np.bool_]:

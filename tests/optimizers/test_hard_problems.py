@@ -11,7 +11,7 @@ import bench
 from bench.running.reference import find_optimum
 from optimizers import GD, LBFGS, named_optimizers, solve
 from problems import LogisticProblem
-from problems.optimality.duality_gap import dual_scores_gap, newton_gap, plain_gap
+from problems.optimality.duality_gap import MovedRows, dual_scores_gap, moved_rows_gap, newton_gap, plain_gap
 from problems.optimality.precise_gap import precise_lower_bound
 
 
@@ -127,7 +127,9 @@ def test_certificates_bound_the_true_gap(make_data, penalty, classes, loss, seed
     dual_scores = problem.block.scores(best) + 10**power * rng.normal(size=(80, problem.n_outputs))
     gaps = plain_gap(problem, point), newton_gap(problem, point), newton_gap(problem, point, 3)
     bounds = [gap.bound for gap in (*gaps, dual_scores_gap(problem, point.w, dual_scores)[1])]
-    bounds.append(point.value - precise_lower_bound(problem, point.w, newton=True))
+    picks = np.arange(seed % 3, 80, 3)
+    moved = moved_rows_gap(problem, point, MovedRows(dual_scores[picks], picks, problem.block.take(picks)))
+    bounds += [moved.bound, point.value - precise_lower_bound(problem, point.w, newton=True)]
     assert min(bounds) >= point.value - min(least_value(problem, point.w), problem.value(best)) - 1e-15
     if power < -4 and not problem.penalty.l1:
         # The decrement is twice the gap; softmax adds the penalty on a shift of all classes once more.
@@ -146,6 +148,17 @@ def test_the_gap_holds_when_dual_scores_and_intercepts_are_off_together(
     dual_scores[:, -1] += theirs
     value, gap = dual_scores_gap(problem, w, dual_scores)
     assert gap.bound >= value - least
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@given(seed=st.integers(0, 999))
+def test_moving_a_few_rows_gives_the_gap_of_the_whole_dual_point(make_data, classes, seed):
+    problem, rng = LogisticProblem(*make_data(80, 4, classes, seed), 0.3, "l1"), np.random.default_rng(seed)
+    point, picks = problem.evaluate(solve(problem).w), np.sort(rng.choice(80, 20, replace=False))
+    scores = problem.block.scores(point.w)
+    scores[picks] += 1e-3 * rng.normal(size=(20, problem.n_outputs))
+    moved = moved_rows_gap(problem, point, MovedRows(scores[picks], picks, problem.block.take(picks)))
+    assert moved.bound == pytest.approx(dual_scores_gap(problem, point.w, scores)[1].bound, rel=1e-6)
 
 
 def is_separated(X, y):

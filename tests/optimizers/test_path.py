@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from optimizers import LBFGS, solve, solve_path
-from optimizers.parts.screening import Screen
 from optimizers.path import default_grid
 from problems import InputError, LogisticProblem
+from problems.restriction import Restriction
 
 MODELS = [
     (2, {}),
@@ -64,11 +64,11 @@ def test_a_problem_with_no_penalty_has_no_path(make_data):
     [*(model for model in MODELS if model[1]), (2, {"penalty": "l1", "intercept_scaling": 2})],
 )
 def test_screened_fits_are_certified_for_all_the_columns(make_data, monkeypatch, classes, settings, sparse):
-    X, y = make_data(n=40, d=400, classes=classes, sparse=sparse)
-    problem, checks, is_exact = LogisticProblem(X, y, **settings), [], Screen.is_exact
-    monkeypatch.setattr(Screen, "is_exact", lambda *args: checks.append(is_exact(*args)) or checks[-1])
-    fits = solve_path(problem, default_grid(problem, 1)[0] * np.geomspace(1, 3, 8))
-    assert sum(checks) >= 4
+    X, y = make_data(n=200, d=2000, classes=classes, sparse=sparse)
+    problem, calls, evaluate = LogisticProblem(X, y, **settings), [], Restriction.evaluate
+    monkeypatch.setattr(Restriction, "evaluate", lambda *args: calls.append(1) or evaluate(*args))
+    fits = solve_path(problem, default_grid(problem, 1)[0] * np.geomspace(1, 1.5, 8))
+    assert len(calls) >= 4
     for fit in fits[1::3]:
         at_C = problem.with_C(fit.C)
         assert fit.status == "converged"

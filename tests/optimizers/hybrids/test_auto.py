@@ -7,9 +7,10 @@ import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
 
-from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, solve
+from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, solve, solve_path
 from optimizers.driver import drive, stopping
 from optimizers.hybrids.stages.deflated_newton import DeflatedNewton
+from optimizers.parts.leanest import Leanest
 from problems import LogisticProblem
 from problems.jit import threads
 
@@ -102,9 +103,34 @@ def test_an_array_of_mostly_zeros_is_solved_as_a_sparse_one(make_data, order):
     X = np.asarray(X * (np.abs(X) > 1.8), order=order)
     sparse = solve(LogisticProblem(scipy.sparse.csr_array(X), y))
     assert solve(LogisticProblem(X, y)).w == pytest.approx(sparse.w, abs=1e-9)
-    outcome = drive(LogisticProblem(X, y), Auto(), lambda _: None, max_iter=sparse.iterations)
+    outcome, sparse = (
+        drive(LogisticProblem(each, y), Auto(), lambda _: None, max_iter=8)
+        for each in (X, scipy.sparse.csr_array(X))
+    )
     assert outcome.w == pytest.approx(sparse.w, abs=1e-9)
     assert 1 < outcome.passes < 1 + sparse.passes / 10
+
+
+@pytest.mark.parametrize(
+    ("classes", "settings"),
+    [(2, {}), (2, {"intercept_scaling": 3}), (3, {"fit_intercept": False}), (3, {"penalty": "l1"})],
+)
+def test_empty_columns_are_left_out_and_come_back_as_zeros(make_data, classes, settings):
+    X, y = make_data(60, 8, classes)
+    wide, places = np.zeros((60, 9000)), np.arange(8) * 1000 + 7
+    wide[:, places] = X
+    problem = LogisticProblem(scipy.sparse.csr_array(wide), y, **settings)
+    assert Leanest(problem, True).problem.n_columns <= 9
+    narrow = solve(LogisticProblem(scipy.sparse.csr_array(X), y, **settings), tol=1e-12)
+    for fit in (
+        solve(problem, tol=1e-12, start=np.ones(problem.size)),
+        solve_path(problem, [0.5, 1], 1e-12)[1],
+    ):
+        assert fit.status == "converged"
+        assert np.count_nonzero(fit.coef) == np.count_nonzero(fit.coef[:, places])
+        assert fit.coef[:, places] == pytest.approx(narrow.coef, abs=1e-4)
+        assert np.ptp(np.append(0, np.diff(fit.intercept - narrow.intercept))) < 1e-4
+        assert problem.pack(fit.coef, fit.intercept) == pytest.approx(fit.w)
 
 
 @pytest.mark.slow
@@ -142,9 +168,9 @@ def test_the_dual_method_gains_from_the_optimum_for_another_C(make_data, classes
     problem = LogisticProblem(X, y, C=0.02, fit_intercept=fit_intercept)
     cold = solve(problem, AdaptiveDual())
     warm = solve(problem, AdaptiveDual(), start=solve(problem.with_C(0.019), tol=1e-10).w)
-    assert warm.iterations <= cold.iterations - 2
+    assert warm.passes <= cold.passes - 2
     assert_certified(X, y, warm, C=0.02, fit_intercept=fit_intercept)
-    assert solve(problem, AdaptiveDual(), start=100 - cold.w).iterations <= 5 * cold.iterations
+    assert solve(problem, AdaptiveDual(), start=100 - cold.w).passes <= 5 * cold.passes
 
 
 @pytest.mark.slow
