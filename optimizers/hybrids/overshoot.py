@@ -12,7 +12,7 @@ from problems.evaluation import row_losses
 
 def met_curvature(problem: LogisticProblem, scores: Floats, moves: Floats, length: float) -> Floats:
     """How much more than twice their own the rows met along `moves`, of which the step kept `length`."""
-    far = np.unique((np.abs(moves) > min(problem.trust_radius, 0.5)).nonzero()[0])
+    far = np.einsum("ik->i", np.abs(moves) > min(problem.trust_radius, 0.5)).nonzero()[0]
     met, loss = np.zeros(moves.shape), problem.family.bind(problem.block.labels[far])
     scores, moves = scores[far], moves[far]
     (_, before, h), (_, after, _) = row_losses(loss, scores), row_losses(loss, scores + moves)

@@ -157,6 +157,7 @@ def _dual_point(
     most_sweeps = 4 * state.workspace.sweeps + (200 if model.is_gram else 40)
     step, sweeps = model.accurate_step(problem, point, target, most_sweeps)
     state.next_step = step if sweeps else None
+    state.workspace.distrust(0 if sweeps else 1)
     if not 0 < sweeps < most_sweeps:
         return None
     return model.dual_point(problem, point.w, step, state.restriction or problem.block)
@@ -171,6 +172,7 @@ def _take(problem: LogisticProblem, state: WorkingSetState, point: Point, step: 
     if are_equal(new.w, point.w + step) and (kept is None or state.iteration < _LATE):
         state.added = kept
     else:
+        state.workspace.distrust(2 if state.iteration > 1 else 0)  # any model may overshoot at first
         scores, moves = (state.restriction or block).scores_along(point.w, step)
         problem.passes += state.restriction is None
         met = met_curvature(problem, scores, moves, np.abs(new.w - point.w).max() / np.abs(step).max())

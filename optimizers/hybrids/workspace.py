@@ -34,6 +34,7 @@ class Workspace:
         self.model: LocalModel | None = None
         self.is_growing = False  # whether that left out coordinates that want to move
         self.sweeps = 4  # in the last step
+        self.doublings = 0  # of the sample, for the times that it has misled this fit
         self.fits = 0  # that it has served
         self.seen: tuple[float, Point] | None = None  # the last whole evaluation, after its l1
         self._sampler: Sampler | None = None
@@ -110,7 +111,7 @@ class Workspace:
             return None
         wanted = max(self.sampler(problem).rows_for(features), self.of_pass / per_row / 2)
         # The sample grows with time, so that its error does not hold back the last steps.
-        picks, multipliers = self.sampler(problem).sample(point, wanted * 2 ** min(age / 4, 60))
+        picks, multipliers = self.sampler(problem).sample(point, wanted * 2 ** min(age / 4 + self.doublings, 60))
         if 2.5 * len(picks) * per_row >= saving:  # its error also costs a step or two
             return None
         if isinstance(multipliers, np.ndarray):
@@ -120,6 +121,11 @@ class Workspace:
                 multipliers, max(10 * some[len(some) // 2], 3 * problem.n_samples / len(picks))
             )
         return Sample(picks, multipliers)
+
+    def distrust(self, doublings: int) -> None:
+        """The model has misled. If it is of sampled rows, take more of them from now on."""
+        if self.model and self.model.picks is not None:
+            self.doublings += doublings
 
     def restriction(
         self, problem: LogisticProblem, point: Point, step: Floats, radius: float
@@ -134,7 +140,7 @@ class Workspace:
 
     def screen(self, problem: LogisticProblem, w: Floats) -> Restriction | None:
         """For a new fit from w, by the strong rule: a derivative seldom moves faster than l1 does."""
-        self.fits, l1 = self.fits + 1, problem.penalty.l1
+        self.fits, self.doublings, l1 = self.fits + 1, 0, problem.penalty.l1
         if not (self.seen and l1 and 0 <= self.seen[0] - l1 < 0.3 * l1):
             return None
         return self._restricted(problem, self.near(l1, self.seen[1], w, self.seen[0] - l1, 0.0)[0])
