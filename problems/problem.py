@@ -49,6 +49,7 @@ class Problem(ABC):
     magnitudes: Floats  # each column's largest absolute value
     read_once = False  # whether the rows arrive from a source that cannot be read again
     passes = 0.0
+    passes_in_hessians = 0.0  # a part of them, which BLAS does many times faster than the rest
     rounds = math.nan  # trips to the executors, on Spark
     work_is_known = True
     work_is_declared = False
@@ -230,9 +231,14 @@ class Problem(ABC):
         standardisation = standardisation or Standardisation.identity(self.n_columns, self.fit_intercept)
         hessian = self.sum(Block.hessian, self._point(at), standardisation, sample, free, dtype)
         share = len(sample.picks) / self.n_samples if isinstance(sample, Sample) else 1 / sample
-        self.passes += self.hessian_passes * share * (len(hessian) / self.size) ** 2
+        self.count_hessian(share, len(hessian))
         hessian.flat[:: len(hessian) + 1] += self.ridge(standardisation)[... if free is None else free]
         return hessian
+
+    def count_hessian(self, share: float, size: int) -> None:
+        """Charge for one of so many coordinates, summed over this share of the rows."""
+        passes = self.hessian_passes * share * (size / self.size) ** 2
+        self.passes, self.passes_in_hessians = self.passes + passes, self.passes_in_hessians + passes
 
     def hessian_diagonal(self, point: Point, standardisation: Standardisation) -> Floats:
         """The Hessian's diagonal, for standardised features."""

@@ -82,7 +82,8 @@ def _step(problem: Problem, state: AutoState) -> None:
 
 def _advance(problem: Problem, state: AutoState) -> None:
     """One step. It catches what the driver would end the run for, since another method may still go on."""
-    inner, before, point, passes = state.inner, state.w.copy(), state.inner.point, problem.passes
+    inner, before, point = state.inner, state.w.copy(), state.inner.point
+    passes, in_hessians = problem.passes, problem.passes_in_hessians
     inner.wanted_gap = state.wanted_gap
     run_steps(state.chosen.method, problem, inner, 1)
     if not are_finite(inner.w):
@@ -92,6 +93,8 @@ def _advance(problem: Problem, state: AutoState) -> None:
         raise Stalled("the iterate has stopped moving")
     # A dual method tells its gap, which stands for a fall two digits smaller.
     fall = point.value - inner.point.value if point and inner.point else (inner.remaining or 0) / 100
+    if in_hessians := problem.passes_in_hessians - in_hessians:
+        passes += in_hessians * (1 - costs.hessian_discount(problem))
     state.pace.add(fall, problem.passes - passes)
 
 

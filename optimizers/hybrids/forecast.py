@@ -35,24 +35,24 @@ class Forecast(NamedTuple):
 
 def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None = None) -> list[Forecast]:
     """The soonest first. `curvature` is the rows' mean, summed over the outputs, if a run has shown it."""
-    if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
-        return [Forecast(_NEWTON)]
     (n, d), width = problem.block.matrix.shape, problem.n_outputs
     exact, rough = costs.of_pass(problem), costs.of_lbfgs_step(problem)
     hardness = _hardness(problem, curvature)
     # With few rows to a parameter the classes are nearly separable, and most rows end with little curvature.
     epochs = 7 + 3 * (min(math.sqrt(hardness), 6) if n <= 3 * problem.size else hardness)
     has_dual = hardness < math.inf and not _DUAL.unsupported(problem)
+    epoch, found = costs.of_dual_epoch(problem), []
+    if has_dual:
+        found.append(Forecast(_DUAL, epochs * epoch + 2 * exact, epoch, sturdiness=1))
+    if (system := costs.of_newton_system(problem)) <= 4 * costs.OF_PYTHON:
+        found.append(Forecast(_NEWTON, 8 * (system + exact + costs.of_step(problem)), sturdiness=5))
+        return sorted(found, key=lambda forecast: forecast.time)
     if hardness < 0.12 and hardness * n < 2 * problem.size:  # the penalty outweighs the rows
         steps = 6.0
     elif has_dual and hardness > 0.12 and epochs < 40:
         steps = 20 + 1.5 * epochs
     else:
-        steps = 12.0
-    found = []
-    if has_dual:
-        epoch = costs.of_dual_epoch(problem)
-        found.append(Forecast(_DUAL, epochs * epoch + 2 * exact, epoch, sturdiness=1))
+        steps = 18.0 if problem.is_sparse else 12.0
     may_whiten = width > 1 and d <= min(n, LARGEST_SYSTEM)
     if not problem.is_sparse and 2 * n <= d and problem.penalty.l2 and n <= LARGEST_SYSTEM:
         time = costs.of_eigenvectors(n, d) + 3 * exact + 40 * (rough * n / d + 2 * costs.OF_PYTHON)
@@ -63,7 +63,7 @@ def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None
         found.append(Forecast(_DEFLATED, time, exact, sturdiness=4))
     if problem.size <= LARGEST_SYSTEM:
         sketch = costs.of_newton_system(problem, _SKETCHED.first_sample(problem), single=True)
-        found.append(Forecast(_SKETCHED, 8 * exact + 4 * sketch, sturdiness=5))
+        found.append(Forecast(_SKETCHED, 10 * exact + 3 * sketch, sturdiness=5))
     elif not problem.penalty.l2:
         found.append(Forecast(NewtonCG(precondition=True), 250 * exact, sturdiness=5))
     is_in_running = may_whiten or all(steps * rough < each.time for each in found)

@@ -58,7 +58,7 @@ class LocalModel:
         block, width, h = problem.block, problem.n_outputs, problem.block.curvatures(point)
         matrix = block.hessian(point, problem.standardisation, sample, free, np.float32)
         share = len(sample.picks) / problem.n_samples
-        problem.passes += problem.hessian_passes * share * (len(free) / problem.size) ** 2
+        problem.count_hessian(share, len(free))
         intercept = len(free) - width + free % width if problem.fit_intercept else np.zeros_like(free)
         hessian = ByGram.of(matrix, intercept, float(block.weights.dot(h).sum()))
         return cls(

@@ -6,7 +6,7 @@ LONG_RUN = 20  # steps
 
 
 class Pace:
-    """How far F fell in each of a method's steps, and the passes that each took."""
+    """How far F fell in each of a method's steps, and the time that each should have taken, in passes."""
 
     def __init__(self) -> None:
         self.falls: list[float] = []

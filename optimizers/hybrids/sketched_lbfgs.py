@@ -6,12 +6,12 @@ from optimizers.base import Diverged, Stalled, require_positive
 from optimizers.hybrids.stages.rough_start import THINNING, rough_start
 from optimizers.lbfgs import LBFGS, LBFGSState
 from optimizers.newton import hessian_shortfall
+from optimizers.parts import costs
 from optimizers.parts.sketch import Sampler, curvature_change
 from problems import LogisticProblem, Point
 from problems.arrays import Floats
 from problems.optimality.newton_system import NewtonSystem
 
-_STEPS_PER_HESSIAN = 8
 _SMALL = 200_000  # entries, too few for a rough start to pay
 
 
@@ -22,6 +22,7 @@ class SketchedLBFGSState(LBFGSState):
     sampler: Sampler
     wanted: float
     made_at: int
+    cost = 0.0  # the time to make it, over that of a pass
     curvatures: Floats | None
 
 
@@ -29,8 +30,8 @@ class SketchedLBFGS(LBFGS):
     """L-BFGS on exact gradients, whose H₀ is the inverse of a float32 Hessian of rows sampled by curvature.
 
     It suits tall data, and starts on one row in sixteen. The Hessian is made again once the rows' curvatures
-    have moved. Whenever progress is slow the sample grows, and in the end it is the exact Hessian, so no
-    problem is much harder for this method than for Newton's.
+    have moved, if the steps since have repaid it. Whenever progress is slow the sample grows, and in the end
+    it is the exact Hessian, so no problem is much harder for this method than for Newton's.
 
     Settings:
         rows_per_parameter: the first sample's size.
@@ -63,12 +64,10 @@ class SketchedLBFGS(LBFGS):
         return max(self.rows_per_parameter * problem.size, share)
 
     def advance(self, problem: LogisticProblem, state: SketchedLBFGSState, point: Point) -> Point:
-        is_slow = state.iteration - state.made_at >= _STEPS_PER_HESSIAN
-        if (
-            is_slow
-            or state.curvatures is None
-            or not curvature_change(problem, point, state.curvatures) <= self.refresh
-        ):
+        # The dearer a Hessian is, the longer it must serve, and the more steps it is allowed.
+        age = state.iteration - state.made_at
+        is_slow, is_paid_for = age >= min(max(state.cost, 8), 40), age >= min(state.cost / 5, 6)
+        if is_slow or (is_paid_for and self._has_moved(problem, state, point)):
             state.wanted *= 4 if is_slow else 1
             self._sketch(problem, state, point)
         try:
@@ -81,10 +80,21 @@ class SketchedLBFGS(LBFGS):
             return super().advance(problem, state, point)
 
     def first_guess(self, state: SketchedLBFGSState, q: Floats) -> Floats:
-        return state.system.solve(q)
+        step = state.system.solve(q)
+        if state.pairs and state.cost > 3:  # a dear Hessian is kept after it has lost its scale
+            _, y, rho = state.pairs[-1]
+            step /= rho * y.dot(state.system.solve(y))
+        return step
+
+    def _has_moved(self, problem: LogisticProblem, state: SketchedLBFGSState, point: Point) -> bool:
+        return (
+            state.curvatures is None or not curvature_change(problem, point, state.curvatures) <= self.refresh
+        )
 
     def _sketch(self, problem: LogisticProblem, state: SketchedLBFGSState, point: Point) -> None:
         dtype = np.float32 if state.wanted < 4 * problem.n_samples else np.float64
-        state.system = NewtonSystem(problem, point, state.sampler.sample(point, state.wanted), dtype=dtype)
+        sample = state.sampler.sample(point, state.wanted)
+        state.system = NewtonSystem(problem, point, sample, dtype=dtype)
+        state.cost = costs.of_newton_system(problem, len(sample.picks), single=True) / costs.of_pass(problem)
         state.made_at, state.curvatures = state.iteration, point.curvatures
         state.pairs.clear()

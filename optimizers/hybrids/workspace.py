@@ -87,7 +87,7 @@ class Workspace:
         if self.fits > 1:
             free, priorities, nonzeros = self.near(l1, point, point.w, _NEAR_ON_PATH * l1, 0.0)
         self._modelled, self.is_growing = point, False
-        if len(free) > (room := 2 * nonzeros + _FIRST_ROOM):
+        if l1 and len(free) > (room := 2 * nonzeros + _FIRST_ROOM):
             self.is_growing = True
             free = np.sort(free[priorities.argpartition(room)[:room]])
         features = free if problem.n_outputs == 1 else free // problem.n_outputs
@@ -111,7 +111,9 @@ class Workspace:
             return None
         wanted = max(self.sampler(problem).rows_for(features), self.of_pass / per_row / 2)
         # The sample grows with time, so that its error does not hold back the last steps.
-        picks, multipliers = self.sampler(problem).sample(point, wanted * 2 ** min(age / 4 + self.doublings, 60))
+        picks, multipliers = self.sampler(problem).sample(
+            point, wanted * 2 ** min(age / 4 + self.doublings, 60)
+        )
         if 2.5 * len(picks) * per_row >= saving:  # its error also costs a step or two
             return None
         if isinstance(multipliers, np.ndarray):

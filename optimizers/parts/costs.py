@@ -80,6 +80,11 @@ def of_newton_system(
     return OF_PYTHON + _shared(rows * per_row) + 4 * size**2 + 0.008 * size**3
 
 
+def hessian_discount(problem: Problem) -> float:
+    """The time of one of the passes that a Hessian is charged, over that of a real one."""
+    return min(of_newton_system(problem) / of_pass(problem) / problem.hessian_passes, 1)
+
+
 def column_shares(problem: LogisticProblem) -> Floats:
     """Each column's share of X's entries, as a sample shows it."""
     if not isinstance(rows := problem.block.matrix, SparseRows) or not problem.n_stored:
