@@ -21,6 +21,7 @@ from problems.optimality.duality_gap import gap_forecast
 from problems.optimality.precise_gap import fits_basis
 
 _PATIENCE = 0.15  # of the next method's forecast, which a method may use before it is judged
+_HAND_OVER = 20 * costs.OF_PYTHON
 _USUAL_GAP = 1e-6  # of F(0), for a run that is not told its tolerance
 
 
@@ -127,7 +128,7 @@ def _is_outpaced(problem: Problem, state: AutoState) -> bool:
         state.plan = [each for each in again if each.sturdiness in {old.sturdiness for old in state.plan}]
     # Where the dual is merely slow, L-BFGS would be slower.
     sturdier = [each for each in state.plan if each.sturdiness > state.chosen.sturdiness]
-    if sturdier and per_pass * min(left, pace.spent / _PATIENCE) > sturdier[0].time:
+    if sturdier and per_pass * min(left, pace.spent / _PATIENCE) > sturdier[0].time + _HAND_OVER:
         state.plan = sturdier
         return True
     return False

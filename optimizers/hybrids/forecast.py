@@ -43,7 +43,7 @@ def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None
     has_dual = hardness < math.inf and not _DUAL.unsupported(problem)
     epoch, found = costs.of_dual_epoch(problem), []
     if has_dual:
-        found.append(Forecast(_DUAL, epochs * epoch + 2 * exact, epoch, sturdiness=1))
+        found.append(Forecast(_DUAL, epochs * epoch + 2 * exact + 10 * costs.OF_PYTHON, epoch, sturdiness=1))
     if (system := costs.of_newton_system(problem)) <= 4 * costs.OF_PYTHON:
         found.append(Forecast(_NEWTON, 8 * (system + exact + costs.of_step(problem)), sturdiness=5))
         return sorted(found, key=lambda forecast: forecast.time)
@@ -59,7 +59,9 @@ def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None
         found.append(Forecast(RowSpace(auto), time, sturdiness=3))
         may_whiten = False
     if problem.penalty.l2 and problem.size > TERMS:
-        time = 150 * exact + 20 * costs.of_newton_system(problem, TERMS, TERMS)
+        # Its thousand terms are a small part of a dense softmax's curvature.
+        products = 150 * (1 if problem.is_sparse else math.sqrt(width))
+        time = products * exact + 20 * costs.of_newton_system(problem, TERMS, TERMS)
         found.append(Forecast(_DEFLATED, time, exact, sturdiness=4))
     if problem.size <= LARGEST_SYSTEM:
         sketch = costs.of_newton_system(problem, _SKETCHED.first_sample(problem), single=True)
