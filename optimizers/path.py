@@ -50,7 +50,7 @@ def solve_path(
     if problem.with_C(1.0).penalty.is_absent:
         raise InputError("The problem has no penalty for C to vary.")
     grid = grid_of(problem, Cs)
-    leanest = Leanest(problem, isinstance(optimizer or Auto(), Auto))
+    leanest = Leanest(problem.with_C(float(grid.max())), isinstance(optimizer or Auto(), Auto))
     shared, fits = copy.copy(leanest.problem), {}
     shared.shared, behind = {}, deque[PathFit](maxlen=3)
     for index in np.argsort(grid, kind="stable").tolist():

@@ -83,36 +83,28 @@ class LocalModel:
         return cls(problem, free, hessian, source.standardisation, h, counts)
 
     def has(self, coordinates: Integers) -> bool:
-        """Whether they are all free."""
-        return not len(coordinates) or (
-            bool(len(self.free))
-            and are_equal(self.free.take(self.free.searchsorted(coordinates), mode="clip"), coordinates)
-        )
+        """Whether they, which are in order, are all free."""
+        places = self.free.searchsorted(coordinates)
+        return not len(places) or (places[-1] < len(self.free) and are_equal(self.free[places], coordinates))
 
     def step(
-        self, problem: LogisticProblem, point: Point, stop: Stop, margin: float = 0.0
+        self, problem: LogisticProblem, point: Point, stop: Stop, margins: Floats | None = None
     ) -> tuple[Floats, int]:
         """To the model's minimum, with the gradient of this point; and the sweeps that it took.
 
-        With a `margin`, L1 is that much weaker and nothing is damped, as a dual point needs.
+        With `margins`, each coefficient's L1 term is that much weaker, its violation is measured in its
+        margin, and nothing is damped.
         """
-        free, width, (l1, l2) = self.free, problem.n_outputs, problem.penalty
-        coordinates, step = Coordinates(*np.empty((5, len(free)))), np.zeros(problem.size)
-        settings = l1 - margin, l2, _DAMPING if stop.most_gain == math.inf else 0.0
-        _describe(
-            free,
-            point.w,
-            point.gradient,
-            width,
-            self.standardisation,
-            *settings,
-            self.hessian.size,
-            coordinates,
-        )
-        moves, sweeps = minimise(
-            problem, self.hessian, coordinates, self.groups, stop, seed=1, extrapolate=True
-        )
-        _unstandardise(free, point.w, width, self.standardisation, coordinates.w, moves, step)
+        free, width, standardisation = self.free, problem.n_outputs, self.standardisation
+        model, step = Coordinates(*np.empty((5, len(free)))), np.zeros(problem.size)
+        settings = *problem.penalty, _DAMPING if margins is None else 0.0
+        _describe(free, point.w, point.gradient, width, standardisation, *settings, self.hessian.size, model)
+        if margins is not None:
+            count = len(margins)
+            model.l1[:count] -= margins / model.unit[:count]
+            model.unit[:count] /= margins
+        moves, sweeps = minimise(problem, self.hessian, model, self.groups, stop, seed=1, extrapolate=True)
+        _unstandardise(free, point.w, width, standardisation, model.w, moves, step)
         return step, sweeps
 
     def accurate_step(
@@ -120,22 +112,27 @@ class LocalModel:
     ) -> tuple[Floats, int]:
         """One whose derivatives in the model should prove a gap of `target`; after 0 sweeps if none can.
 
-        The dual's constraints hold as nearly as the sweeps have converged. Without L2, a margin covers that.
+        The dual's constraints hold as nearly as the sweeps have converged. Without L2, margins cover that.
         """
-        (l1, l2), length = problem.penalty, float(np.abs(point.w[: problem.n_penalised]).sum())
-        margin = 0.0 if l2 else _MARGIN * min(target / (length + 1e-300), l1 * math.sqrt(target))
-        rounding = problem.rounding.of_gradient(point.value) * problem.column_sizes.max()
-        if not max(margin, math.sqrt(target * l2 / len(point.w))) > 10 * rounding:
+        (l1, l2), coordinates = problem.penalty, self.free[: len(self.groups.order)]
+        features, coef = coordinates // problem.n_outputs, np.abs(point.w[coordinates])
+        stop = Stop(most_sweeps, most_gain=0.6 * target / self._mean_multiplier)
+        if l2:
+            margins, tolerated = np.zeros(0), math.sqrt(target * l2 / len(point.w))
+            stop = stop._replace(squares=0.6 * target * l2)
+        else:
+            # A margin costs |w| times itself. A large column has a small coefficient, and large errors.
+            # Indicators all get the same, or a shift of a whole one-hot field would gain without end.
+            length, largest = coef.sum() + 1e-300, problem.magnitudes[features]
+            usual = _MARGIN * min(target / length, l1 * math.sqrt(target))
+            margins = np.fmin(usual * np.fmax(largest * length / (3 * coef.dot(largest) + 1e-300), 1), l1 / 2)
+            tolerated = margins
+            stop = stop._replace(worst=0.1) if self.is_gram else stop._replace(worst=0.7, slack=0.9 * target)
+        if not np.all(
+            tolerated > 10 * problem.rounding.of_gradient(point.value) * problem.column_sizes[features]
+        ):
             return point.w, 0
-        slack = 0.0 if l2 or self.is_gram else 0.9 * target
-        stop = Stop(
-            most_sweeps,
-            squares=0.6 * target * l2,
-            worst=(0.1 if self.is_gram else 0.7) * margin,
-            slack=slack,
-            most_gain=0.6 * target / self._mean_multiplier,
-        )
-        return self.step(problem, point, stop, margin)
+        return self.step(problem, point, stop, margins)
 
     def dual_point(
         self, problem: LogisticProblem, w: Floats, step: Floats, scorer: Block | Restriction

@@ -3,6 +3,7 @@
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from problems import LogisticProblem, Problem
 from problems.arrays import Floats, Integers
@@ -13,7 +14,7 @@ Given = TypeVar("Given", bound=Problem)
 
 
 class Leanest(Generic[Given]):
-    """`problem` is sparse if the one given is mostly zeros, and lacks its empty columns if they are many.
+    """`problem` is sparse if the one given is mostly zeros, and lacks its idle columns if they are many.
 
     Its w is the given one's at `places`. Unless `may_change`, the two are the same.
     """
@@ -23,10 +24,11 @@ class Leanest(Generic[Given]):
         self.places: Integers | slice = slice(None)
         if not (may_change and isinstance(given, LogisticProblem) and given.shared is None):
             return
-        problem, is_used, width = given.compacted(), given.magnitudes > 0, given.n_outputs
-        empty = len(is_used) - np.count_nonzero(is_used)
-        is_worthwhile = _VECTOR_COST * empty * width > problem.n_stored + 10 * len(is_used) + 50_000
-        if problem.is_sparse and is_worthwhile and empty < len(is_used):
+        problem, width = given.compacted(), given.n_outputs
+        is_used = _may_matter(problem)
+        idle = len(is_used) - np.count_nonzero(is_used)
+        if problem.is_sparse and _VECTOR_COST * idle * width > problem.n_stored + 10 * len(is_used) + 50_000:
+            is_used[0] |= not is_used.any()  # a problem needs a column
             problem = problem.with_columns(is_used.nonzero()[0])
             self.places = np.append(is_used, [True] * given.fit_intercept).repeat(width).nonzero()[0]
         self.problem = problem  # type: ignore[assignment]
@@ -36,3 +38,15 @@ class Leanest(Generic[Given]):
         whole = np.zeros(self.given.size)
         whole[self.places] = w
         return whole
+
+
+def _may_matter(problem: LogisticProblem) -> NDArray[np.bool_]:
+    """False for columns whose coefficients are certain to be zero at an optimum.
+
+    The logistic loss changes no faster than a score does, so a coefficient w can lower it by at most |w|
+    times its column's mean absolute value. That cannot pay for the L1 term where the mean is below l1.
+    """
+    if not (problem.penalty.l1 and problem.is_sparse and problem.family.loss == "logistic"):
+        return problem.magnitudes > 0
+    is_positive = problem.block.matrix.values.min(initial=0) >= 0
+    return (problem.column_means if is_positive else problem.column_sizes) > problem.penalty.l1

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
 
-from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, solve, solve_path
+from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, WorkingSet, solve, solve_path
 from optimizers.driver import drive, stopping
 from optimizers.hybrids.stages.deflated_newton import DeflatedNewton
 from optimizers.parts.leanest import Leanest
@@ -34,7 +34,7 @@ def assert_certified(X, y, fit, **settings):
 @pytest.mark.parametrize(
     ("shape", "C", "method"),
     [
-        ((60, 5), 1, "newton"),
+        ((60, 5), 100, "newton"),
         ((20_000, 30), 1, "sketched_lbfgs"),
         ((1000, 2000), 0.005, "adaptive_dual"),
         ((5000, 500), 0.3, "scaled_lbfgs"),
@@ -131,6 +131,27 @@ def test_empty_columns_are_left_out_and_come_back_as_zeros(make_data, classes, s
         assert fit.coef[:, places] == pytest.approx(narrow.coef, abs=1e-4)
         assert np.ptp(np.append(0, np.diff(fit.intercept - narrow.intercept))) < 1e-4
         assert problem.pack(fit.coef, fit.intercept) == pytest.approx(fit.w)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_columns_too_slight_for_the_l1_term_are_left_out(classes, signed):
+    """Columns 0 and 1 tell the rare class's four rows, and their sums are just either side of 1 / C."""
+    y, X = np.r_[[0] * 4, 1 + np.arange(996) % (classes - 1)], scipy.sparse.lil_array((1000, 9000))
+    X[:4, 0], X[:4, 1], X[500, 2] = 0.26, 0.24, -1e-3 if signed else 1e-3
+    problem = LogisticProblem(X.tocsr(), y, penalty="l1")
+    assert Leanest(problem, True).problem.n_columns == 1 + signed
+    fit, whole = solve(problem, tol=1e-13), solve(problem, WorkingSet(), tol=1e-13)
+    assert fit.coef.any(axis=0).nonzero()[0].tolist() == [0]
+    assert problem.value(fit.w) - problem.value(whole.w) <= fit.gap
+    assert solve_path(problem, [0.1, 1], 1e-13)[1].coef == pytest.approx(fit.coef, abs=1e-3)
+
+
+def test_l1_on_mixed_units_and_one_hot_fields_needs_no_factorisation(make_data, monkeypatch):
+    X, y = make_data(3000, 6)
+    X = np.c_[X * [1, 1, 10, 100, 1e3, 1e5], np.eye(5)[np.arange(3000) % 5], np.eye(2)[1 * (X[:, 0] > 1)]]
+    monkeypatch.setattr("optimizers.driver.stopping.newton_gap", None)
+    assert solve(LogisticProblem(X, y, penalty="l1")).status == "converged"
 
 
 @pytest.mark.slow
