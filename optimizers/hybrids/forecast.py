@@ -35,6 +35,8 @@ class Forecast(NamedTuple):
 
 def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None = None) -> list[Forecast]:
     """The soonest first. `curvature` is the rows' mean, summed over the outputs, if a run has shown it."""
+    if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
+        return [Forecast(_NEWTON)]  # another might save half a millisecond, but this ends with digits to spare
     (n, d), width = problem.block.matrix.shape, problem.n_outputs
     exact, rough = costs.of_pass(problem), costs.of_lbfgs_step(problem)
     hardness = _hardness(problem, curvature)
@@ -44,9 +46,6 @@ def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None
     epoch, found = costs.of_dual_epoch(problem), []
     if has_dual:
         found.append(Forecast(_DUAL, epochs * epoch + 2 * exact + 10 * costs.OF_PYTHON, epoch, sturdiness=1))
-    if (system := costs.of_newton_system(problem)) <= 4 * costs.OF_PYTHON:
-        found.append(Forecast(_NEWTON, 8 * (system + exact + costs.of_step(problem)), sturdiness=5))
-        return sorted(found, key=lambda forecast: forecast.time)
     if hardness < 0.12 and hardness * n < 2 * problem.size:  # the penalty outweighs the rows
         steps = 6.0
     elif has_dual and hardness > 0.12 and epochs < 40:

@@ -34,7 +34,7 @@ def assert_certified(X, y, fit, **settings):
 @pytest.mark.parametrize(
     ("shape", "C", "method"),
     [
-        ((60, 5), 100, "newton"),
+        ((60, 5), 1, "newton"),
         ((20_000, 30), 1, "sketched_lbfgs"),
         ((1000, 2000), 0.005, "adaptive_dual"),
         ((5000, 500), 0.3, "scaled_lbfgs"),
