@@ -52,7 +52,7 @@ def solve_path(
     grid = grid_of(problem, Cs)
     leanest = Leanest(problem.with_C(float(grid.max())), isinstance(optimizer or Auto(), Auto))
     shared, fits = copy.copy(leanest.problem), {}
-    shared.shared, behind = {}, deque[PathFit](maxlen=3)
+    shared.path_set_up, behind = {}, deque[PathFit](maxlen=3)
     for index in np.argsort(grid, kind="stable").tolist():
         C = float(grid[index])
         start = _extrapolate(shared, C, behind) if behind else None

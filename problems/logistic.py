@@ -129,7 +129,10 @@ class LogisticProblem(Problem):
         return other
 
     def compacted(self) -> "LogisticProblem":
-        if self.is_sparse or (rows := self.kept("compacted", lambda: compacted(self.block.matrix))) is None:
+        if (
+            self.is_sparse
+            or (rows := self.once_per_path("compacted", lambda: compacted(self.block.matrix))) is None
+        ):
             return self
         self.passes += 1 / self.n_outputs
         return self._with_matrix(rows)
@@ -145,7 +148,7 @@ class LogisticProblem(Problem):
         other = copy.copy(self)
         other.block = copy.copy(self.block)
         other.block.matrix, other.n_stored = matrix, matrix.values.size
-        other.is_sparse, other.shared = isinstance(matrix, SparseRows), None
+        other.is_sparse, other.path_set_up = isinstance(matrix, SparseRows), None
         vars(other.block).pop("rows", None)
         for name in ("row_length", "n_penalised", "_harmless_square", *CHARGED):
             vars(other).pop(name, None)
@@ -179,7 +182,7 @@ class LogisticProblem(Problem):
         other = copy.copy(self)
         other.block = self.block.take(picks, stride)
         other.n_samples, other.n_stored = len(picks), other.block.matrix.values.size
-        other.shared = None
+        other.path_set_up = None
         other.begin_run()
         return other
 

@@ -53,7 +53,7 @@ class Problem(ABC):
     rounds = math.nan  # trips to the executors, on Spark
     work_is_known = True
     work_is_declared = False
-    shared: dict[str, Any] | None = None  # by the problems of one path
+    path_set_up: dict[str, Any] | None = None  # shared by the problems of one path
     _batches = 0.0, 0  # the passes before the latest run of batches, and the rows in those
 
     @abstractmethod
@@ -131,13 +131,13 @@ class Problem(ABC):
             if other is not self:
                 self.passes += (other.passes - before) * other.n_stored / max(self.n_stored, 1)
 
-    def kept(self, name: str, make: Callable[[], Any]) -> Any:
+    def once_per_path(self, name: str, make: Callable[[], Any]) -> Any:
         """Set-up that does not depend on C: `make()`, or along a path what that gave for an earlier C."""
-        if self.shared is None:
+        if self.path_set_up is None:
             return make()
-        if name not in self.shared:
-            self.shared[name] = make()
-        return self.shared[name]
+        if name not in self.path_set_up:
+            self.path_set_up[name] = make()
+        return self.path_set_up[name]
 
     def compacted(self) -> "Problem":
         """The problem with a sparse copy of X, if that is an array of mostly zeros; else itself."""
@@ -280,7 +280,9 @@ class Problem(ABC):
     @cached_property
     def standardisation(self) -> Standardisation:
         """The centring and scaling in which linear systems are solved."""
-        centre = self.kept("centres", self.centres) if self.fit_intercept else np.zeros(self.n_columns)
+        centre = (
+            self.once_per_path("centres", self.centres) if self.fit_intercept else np.zeros(self.n_columns)
+        )
         extent = np.maximum(self.magnitudes, math.sqrt(self.penalty.l2))
         return Standardisation(centre, 1 / np.where(extent > 1e-300, extent, 1), self.fit_intercept)
 

@@ -35,7 +35,7 @@ class Rounding(NamedTuple):
         """The root mean square error of scores of this precision."""
         table = np.abs(w).reshape(-1, self.family.n_outputs)
         terms = self.column_sizes @ table[: len(self.column_sizes)] + self.fit_intercept * table[-1]
-        return precision * math.sqrt(terms.dot(terms))
+        return precision * math.hypot(*terms.tolist())
 
     def through_scores(self, w: Floats, value: float, precision: float = EPSILON) -> float:
         """How far such scores may put F(w) off."""

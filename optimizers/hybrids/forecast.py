@@ -36,7 +36,9 @@ class Forecast(NamedTuple):
 def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None = None) -> list[Forecast]:
     """The soonest first. `curvature` is the rows' mean, summed over the outputs, if a run has shown it."""
     if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
-        return [Forecast(_NEWTON)]  # another might save half a millisecond, but this ends with digits to spare
+        return [
+            Forecast(_NEWTON)
+        ]  # another might save half a millisecond, but this ends with digits to spare
     (n, d), width = problem.block.matrix.shape, problem.n_outputs
     exact, rough = costs.of_pass(problem), costs.of_lbfgs_step(problem)
     hardness = _hardness(problem, curvature)
@@ -69,7 +71,7 @@ def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None
         found.append(Forecast(NewtonCG(precondition=True), 250 * exact, sturdiness=5))
     is_in_running = may_whiten or all(steps * rough < each.time for each in found)
     if not problem.is_sparse and steps > 6 and ((is_in_running and curvature is None) or may_whiten):
-        steps = max(steps, 12 * math.sqrt(problem.kept("redundancy", lambda: _redundancy(problem))))
+        steps = max(steps, 12 * math.sqrt(problem.once_per_path("redundancy", lambda: _redundancy(problem))))
     found.append(Forecast(_SCALED, steps * rough, rough))
     if may_whiten:
         step = rough + costs.of_whitening(problem)

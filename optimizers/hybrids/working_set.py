@@ -73,7 +73,7 @@ class WorkingSet(Descent):
         return super().unsupported(problem) or (None if problem.is_convex else "it needs a convex loss")
 
     def init(self, problem: LogisticProblem, state: WorkingSetState) -> None:
-        workspace = state.workspace = problem.kept("workspace", lambda: Workspace(problem))
+        workspace = state.workspace = problem.once_per_path("workspace", lambda: Workspace(problem))
         state.w = rough_start(self, problem, state.w, _SMALL / (3 if problem.is_sparse else 1), 5)
         state.restriction = workspace.screen(problem, state.w)
         state.point = (state.restriction or problem).evaluate(state.w)

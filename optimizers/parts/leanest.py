@@ -22,7 +22,7 @@ class Leanest(Generic[Given]):
     def __init__(self, given: Given, may_change: bool) -> None:
         self.given, self.problem = given, given
         self.places: Integers | slice = slice(None)
-        if not (may_change and isinstance(given, LogisticProblem) and given.shared is None):
+        if not (may_change and isinstance(given, LogisticProblem) and given.path_set_up is None):
             return
         problem, width = given.compacted(), given.n_outputs
         is_used = _may_matter(problem)
