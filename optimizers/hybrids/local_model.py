@@ -19,6 +19,7 @@ from problems.restriction import Restriction
 
 _DAMPING, _IMMOVABLE = 0.1, 1e100
 _MARGIN = 0.25  # the share of a certificate's gap that goes on weakening L1
+_LONG_FIT = 18  # steps. Such a fit has directions in which the negligible curvatures are all that there is
 _NEGLIGIBLE = 0.03  # of the mean curvature, and of the least that a column needs if it is to be non-zero
 
 
@@ -73,11 +74,17 @@ class LocalModel:
 
     @classmethod
     def by_columns(
-        cls, problem: LogisticProblem, free: Integers, point: Point, counts: Floats | float, source: Columns
+        cls,
+        problem: LogisticProblem,
+        free: Integers,
+        point: Point,
+        counts: Floats | float,
+        source: Columns,
+        age: int,
     ) -> "LocalModel":
-        """From the point's curvatures, with each row counted so many times."""
+        """From the point's curvatures, with each row counted so many times, after `age` steps."""
         h, weights = problem.block.curvatures(point), problem.block.weights * counts
-        if problem.is_sparse:
+        if problem.is_sparse and age < _LONG_FIT:
             h = _without_negligible(problem, h, weights)
         hessian = ByColumns.of(source, free, h, weights, problem.family.coupled)
         return cls(problem, free, hessian, source.standardisation, h, counts)

@@ -97,7 +97,7 @@ class Workspace:
                 sample = Sample(sample.picks, sample.multipliers * counts[sample.picks])
             self.model = LocalModel.by_gram(problem, free, point, sample)
         else:
-            self.model = LocalModel.by_columns(problem, free, point, counts, self.columns)
+            self.model = LocalModel.by_columns(problem, free, point, counts, self.columns, age)
         return self.model
 
     def _sample(self, problem: LogisticProblem, point: Point, features: Integers, age: int) -> Sample | None:
