@@ -22,10 +22,12 @@ from tqdm import tqdm
 from bench.estimator import LogisticRegression
 from optimizers import Optimizer, named_optimizers, solve, solve_path
 from optimizers.driver import drive
+from optimizers.hybrids.workspace import Workspace
 from problems import InputError, LogisticProblem
 from problems.jit import threads
 from problems.jit.cache import cache_folder
 from problems.losses import BINARY_LOSSES
+from problems.restriction import Restriction
 
 _FORMS = [(2, "multinomial"), (3, "multinomial"), (3, "ovr")]  # a reference class changes no type
 _MANY_CLASSES = [(16, "multinomial"), (16, "ovr")]  # whose products BLAS makes
@@ -136,6 +138,11 @@ def _solve_every_way(problem: LogisticProblem, is_small: bool) -> None:
             drive(problem, method, lambda now: None, max_iter=1)
     if is_small and not problem.penalty.is_absent:
         solve_path(problem, [0.1, 0.2], max_iter=30)
+    if is_small and problem.penalty.l1:  # what costs choose only for some large problems
+        first = np.arange(1)
+        Restriction(problem, Workspace(problem).columns, first, 1.0).evaluate(np.zeros(problem.size))
+        if problem.is_sparse:
+            problem.with_columns(first)
 
 
 def _methods_of_auto() -> Iterator[Optimizer]:

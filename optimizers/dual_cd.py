@@ -52,7 +52,7 @@ class DualCD(Optimizer):
     def unsupported(self, problem: Problem) -> str | None:
         if problem.fit_intercept:
             return (
-                "it needs problem.fit_intercept=false, or a penalised intercept (problem.intercept_scaling)"
+                "it needs a problem with no intercept (fit_intercept), or a penalised one (intercept_scaling)"
             )
         return self.lacks_dual(problem)
 

@@ -43,9 +43,8 @@ def solve_path(
     """`solve` at each of `Cs`, in place of the problem's own C. The fits come in the order of `Cs`.
 
     A whole number asks for `default_grid`. The work goes from the strongest penalty to the weakest, and each
-    fit starts where the earlier ones point. `auto` keeps its set-up from one to the next, and under L1 steps
-    on the columns that the strong rule keeps; each gap is still the whole problem's. `progress` is given each
-    fit as it ends.
+    fit starts where the earlier ones point. `auto` keeps its set-up from one to the next. `progress` is given
+    each fit as it ends.
     """
     if problem.with_C(1.0).penalty.is_absent:
         raise InputError("The problem has no penalty for C to vary.")
@@ -60,7 +59,7 @@ def solve_path(
         if fit.status not in ("diverged", "no_optimum", "unsupported"):
             behind.append(fit)
         coef, intercept = problem.unpack(w := leanest.widened(fit.w))
-        fits[index] = replace(fit, coef=coef, intercept=intercept, w=w)
+        fits[index] = replace(fit, coef=coef, intercept=intercept, passes=fit.passes * leanest.share, w=w)
         if progress:
             progress(fits[index])
     return [fits[index] for index in range(len(grid))]

@@ -90,6 +90,6 @@ def solve(
     if status in _UNDECIDED and not problem.is_convex:
         reason += "; the loss is not convex, so no point can be certified"
     gap = math.inf if status in ("diverged", "no_optimum") else certifier.gap
-    w = leanest.widened(w)
+    w, passes = leanest.widened(w), passes * leanest.share
     method = method or optimizer.name
     return Fit(*leanest.given.unpack(w), status, reason, iterations, passes, seconds, method, gap, w)

@@ -24,8 +24,8 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def are_equal(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """`np.array_equal` for one shape, in a quarter of its time on the short vectors of every step."""
-    return not np.count_nonzero(first != second)
+    """`np.array_equal`, in a quarter of its time on the short vectors of every step."""
+    return first.shape == second.shape and not np.count_nonzero(first != second)
 
 
 def are_finite(vector: Floats) -> bool:

@@ -22,7 +22,7 @@ class Point(NamedTuple):
     value: float
     gradient: Floats
     curvatures: Floats | None = None  # rows × outputs, where the rows are in memory
-    is_rough: bool = False  # whether it comes from float32 products, and so proves nothing
+    is_rough: bool = False  # from float32 products or from only some columns, so it proves nothing
 
 
 class Sample(NamedTuple):

@@ -138,7 +138,8 @@ class LogisticProblem(Problem):
         return self._with_matrix(rows)
 
     def with_columns(self, columns: Integers) -> "LogisticProblem":
-        """The problem on a copy of some columns, which must be in order. It is for solving only."""
+        """The problem on a copy of some sparse columns, which must be in order. It is for solving only."""
+        assert isinstance(self.block.matrix, SparseRows)
         other = self._with_matrix(self.block.matrix.take_columns(columns))
         other.magnitudes, other.column_sizes = self.magnitudes[columns], self.column_sizes[columns]
         other.column_means, other.intercept_scaling = self.column_means[columns], None

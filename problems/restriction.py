@@ -13,7 +13,7 @@ from problems.matrices.standardisation import Standardisation
 
 
 class Restriction:
-    """The problem as some features show it. They hold `share` of X's entries."""
+    """F and its gradient on some features, which hold `share` of X's entries. Other coefficients are 0."""
 
     def __init__(self, problem: LogisticProblem, columns: Columns, features: Integers, share: float) -> None:
         self.problem, self.matrix, self.share = problem, columns.matrix, share

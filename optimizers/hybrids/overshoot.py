@@ -11,7 +11,10 @@ from problems.evaluation import row_losses
 
 
 def met_curvature(problem: LogisticProblem, scores: Floats, moves: Floats, length: float) -> Floats:
-    """How much more than twice their own the rows met along `moves`, of which the step kept `length`."""
+    """Each row's secant curvature along `moves`, less twice its curvature at the start, and at least 0.
+
+    The line search accepted `length` of the step.
+    """
     far = np.einsum("ik->i", np.abs(moves) > min(problem.trust_radius, 0.5)).nonzero()[0]
     met, loss = np.zeros(moves.shape), problem.family.bind(problem.block.labels[far])
     scores, moves = scores[far], moves[far]

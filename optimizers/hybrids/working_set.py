@@ -32,6 +32,7 @@ class WorkingSetState(DescentState):
 
     workspace: Workspace
     restriction: Restriction | None = None  # on which the last step was evaluated
+    may_restrict = True  # until a line search has failed on one
     next_step: Floats | None = None  # a certificate that fails leaves a step to take
     fall = math.inf  # of F, in the last step
     is_quick = True  # whether that was far less than the fall before it
@@ -78,7 +79,7 @@ class WorkingSet(Descent):
         state.restriction = workspace.screen(problem, state.w)
         state.point = (state.restriction or problem).evaluate(state.w)
         state.lowest, state.lowest_at = state.point.value, state.iteration
-        workspace.see(problem, state.point)
+        workspace.remember_gradient(problem, state.point)
         if workspace.model:  # along a path the start may already be near enough
             state.remaining = 0.0
             _offer_certificate(problem, state, state.point)
@@ -96,15 +97,16 @@ class WorkingSet(Descent):
         if problem.family.ignores_shifts and not problem.penalty.is_strongly_convex:
             _shift_to_median(point.w[: problem.n_penalised], step[: problem.n_penalised], problem.n_outputs)
         is_slow = is_late or workspace.sweeps == self.max_inner
-        state.restriction = None if is_slow or not is_fresh else _restriction(problem, state, point, step)
+        may_restrict = state.may_restrict and is_fresh and not is_slow
+        state.restriction = _restriction(problem, state, point, step) if may_restrict else None
         if point.is_rough:
             state.lowest = math.inf  # a rough value may be too low
         try:
             new = _take(problem, state, point, step)
         except Stalled:
             if point.is_rough or state.restriction:
-                state.restriction = None
-                return problem.evaluate(point.w)
+                state.may_restrict = False
+                return self.advance(problem, state, problem.evaluate(point.w))
             return _take(problem, state, point, _exact_step(problem, state, point))
         if is_slow and _has_earned_exact_step(problem, state, new):
             with contextlib.suppress(Stalled):
@@ -112,7 +114,7 @@ class WorkingSet(Descent):
         fall = max(point.value - new.value, 0)
         state.fall, state.is_quick = fall, fall < 0.05 * state.fall
         state.remaining = None if state.iteration else 0.01 * fall
-        workspace.see(problem, new)
+        workspace.remember_gradient(problem, new)
         if is_fresh:
             _offer_certificate(problem, state, new)
         return new
@@ -157,7 +159,7 @@ def _dual_point(
     most_sweeps = 4 * state.workspace.sweeps + (200 if model.is_gram else 40)
     step, sweeps = model.accurate_step(problem, point, target, most_sweeps)
     state.next_step = step if sweeps else None
-    state.workspace.distrust(0 if sweeps else 1)
+    state.workspace.enlarge_sample(0 if sweeps else 1)
     if not 0 < sweeps < most_sweeps:
         return None
     return model.dual_point(problem, point.w, step, state.restriction or problem.block)
@@ -172,7 +174,7 @@ def _take(problem: LogisticProblem, state: WorkingSetState, point: Point, step: 
     if are_equal(new.w, point.w + step) and (kept is None or state.iteration < _LATE):
         state.added = kept
     else:
-        state.workspace.distrust(2 if state.iteration > 1 else 0)  # any model may overshoot at first
+        state.workspace.enlarge_sample(2 if state.iteration > 1 else 0)  # any model may overshoot at first
         scores, moves = (state.restriction or block).scores_along(point.w, step)
         problem.passes += state.restriction is None
         met = met_curvature(problem, scores, moves, np.abs(new.w - point.w).max() / np.abs(step).max())

@@ -15,7 +15,9 @@ from problems.jit.decorators import kernel
 from problems.matrices.columns import Columns
 from problems.restriction import Restriction
 
-_NEAR = 0.02  # of l1, or of what a step may do to a derivative: a zero this near moving is free too
+# A zero joins the working set if its derivative is within this share of l1, or within this many of its
+# column's spreads times the root of F's last fall.
+_NEAR = 0.02
 _NEAR_ON_PATH = 0.15  # of l1, for a model that may serve the next fits too
 _FIRST_ROOM = 200  # a model has at most so many coordinates, and two more for each that is not zero
 _STALE = 0.1  # how far the curvatures may move, relative to their sum, before a new model
@@ -36,7 +38,7 @@ class Workspace:
         self.sweeps = 4  # in the last step
         self.doublings = 0  # of the sample, for the times that it has misled this fit
         self.fits = 0  # that it has served
-        self.seen: tuple[float, Point] | None = None  # the last whole evaluation, after its l1
+        self.seen: tuple[float, Point] | None = None  # l1 and the point, when all columns were last read
         self._sampler: Sampler | None = None
         self._modelled: Point | None = None
 
@@ -51,17 +53,16 @@ class Workspace:
         return self._sampler
 
     def near(
-        self, l1: float, point: Point, step: Floats, margin: float, reach: float
+        self, l1: float, point: Point, step: Floats, margin: float, spreads_off: float
     ) -> tuple[Integers, Floats, int]:
         """The coefficients that are non-zero or move, or whose derivative is near l1 or past it.
 
-        Near is within `margin`, or `reach` times the column's spread. With them come their priorities, the
-        lowest first, and how many are non-zero.
+        Near is within `margin`, or `spreads_off` times the column's spread. With them come their
+        priorities, the lowest first, and how many are non-zero.
         """
         chosen, priorities = np.empty(self.problem.n_penalised, np.intp), np.empty(self.problem.n_penalised)
-        count, nonzeros = _near(
-            point.w, step, point.gradient, self.means, self.spreads, l1, margin, reach, chosen, priorities
-        )
+        rule = self.means, self.spreads, l1, margin, spreads_off
+        count, nonzeros = _near(point.w, step, point.gradient, *rule, chosen, priorities)
         return chosen[:count], priorities[:count], nonzeros
 
     def is_current(self, problem: LogisticProblem, point: Point) -> bool:
@@ -124,7 +125,7 @@ class Workspace:
             )
         return Sample(picks, multipliers)
 
-    def distrust(self, doublings: int) -> None:
+    def enlarge_sample(self, doublings: int) -> None:
         """The model has misled. If it is of sampled rows, take more of them from now on."""
         if self.model and self.model.picks is not None:
             self.doublings += doublings
@@ -133,11 +134,11 @@ class Workspace:
         self, problem: LogisticProblem, point: Point, step: Floats, radius: float
     ) -> Restriction | None:
         """An evaluation from the columns that may matter while F falls by radius²; None if they are many."""
-        l1, reach = problem.penalty.l1, radius * max(1 / math.sqrt(problem.n_samples), 0.015)
-        return self._restricted(problem, self.near(l1, point, step, _NEAR * l1, reach)[0])
+        l1, spreads_off = problem.penalty.l1, radius * max(1 / math.sqrt(problem.n_samples), 0.015)
+        return self._restricted(problem, self.near(l1, point, step, _NEAR * l1, spreads_off)[0])
 
-    def see(self, problem: LogisticProblem, point: Point) -> None:
-        """Remember a whole gradient, for `screen`."""
+    def remember_gradient(self, problem: LogisticProblem, point: Point) -> None:
+        """If it is from all the columns, keep it for `screen`."""
         self.seen = self.seen if point.is_rough else (problem.penalty.l1, point)
 
     def screen(self, problem: LogisticProblem, w: Floats) -> Restriction | None:
@@ -166,7 +167,7 @@ def _near(
     spreads: Floats,
     l1: float,
     margin: float,
-    reach: float,
+    spreads_off: float,
     chosen: Integers,
     priorities: Floats,
 ) -> tuple[int, int]:
@@ -176,9 +177,8 @@ def _near(
         at = unsigned(position)
         excess = abs(gradient[at] - means[j] * intercepts[unsigned(k)]) - l1
         is_used = (w[at] != 0) | (step[at] != 0)
-        if is_used | ((excess > -margin) | (excess > -reach * spreads[j])) & (spreads[j] > 0) & (
-            gradient[at] != 0
-        ):
+        is_near = (excess > -margin) | (excess > -spreads_off * spreads[j])
+        if is_used | is_near & (spreads[j] > 0) & (gradient[at] != 0):
             chosen[count], priorities[count] = at, -np.inf if is_used else -excess / spreads[j]
             count, nonzeros = count + 1, nonzeros + is_used
         j, k = (j + unsigned(1), 0) if k + 1 == width else (j, k + 1)

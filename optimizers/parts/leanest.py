@@ -14,22 +14,24 @@ Given = TypeVar("Given", bound=Problem)
 
 
 class Leanest(Generic[Given]):
-    """`problem` is sparse if the one given is mostly zeros, and lacks its idle columns if they are many.
+    """`problem` is sparse if the one given is mostly zeros, and may lack columns that are zero at an optimum.
 
-    Its w is the given one's at `places`. Unless `may_change`, the two are the same.
+    Its w is the given one's at `places`, and it has `share` of the entries. Unless `may_change`, the two
+    are the same.
     """
 
     def __init__(self, given: Given, may_change: bool) -> None:
-        self.given, self.problem = given, given
+        self.given, self.problem, self.share = given, given, 1.0
         self.places: Integers | slice = slice(None)
         if not (may_change and isinstance(given, LogisticProblem) and given.path_set_up is None):
-            return
+            return  # a path has done this already, for its largest C
         problem, width = given.compacted(), given.n_outputs
         is_used = _may_matter(problem)
         idle = len(is_used) - np.count_nonzero(is_used)
         if problem.is_sparse and _VECTOR_COST * idle * width > problem.n_stored + 10 * len(is_used) + 50_000:
             is_used[0] |= not is_used.any()  # a problem needs a column
-            problem = problem.with_columns(is_used.nonzero()[0])
+            whole, problem = problem, problem.with_columns(is_used.nonzero()[0])
+            self.share = problem.n_stored / max(whole.n_stored, 1)
             self.places = np.append(is_used, [True] * given.fit_intercept).repeat(width).nonzero()[0]
         self.problem = problem  # type: ignore[assignment]
 

@@ -24,8 +24,8 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
 
 
 @inline_in_order
-def exp_of_negative(x: float) -> float:
-    """exp(x) for x ≤ 0, and good up to 700; zero where the result would be subnormal."""
+def exp(x: float) -> float:
+    """Good for x up to 700; zero where the result would be subnormal."""
     rounded = x * (1 / math.log(2)) + _ROUNDER
     twos = rounded - _ROUNDER
     power_of_two = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
@@ -52,6 +52,6 @@ def log1p(x: float) -> float:
 @inline
 def sigmoids(x: float) -> tuple[float, float]:
     """σ(x) and σ(−x), each accurate however small."""
-    small = exp_of_negative(-abs(x))
+    small = exp(-abs(x))
     large = 1.0 / (1.0 + small)
     return (large, small * large) if x > 0 else (small * large, large)

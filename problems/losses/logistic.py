@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from problems.arrays import Floats
 from problems.jit.decorators import method, with_methods
-from problems.losses.elementary import exp_of_negative, log1p_of_fraction, sigmoids
+from problems.losses.elementary import exp, log1p_of_fraction, sigmoids
 
 
 @with_methods
@@ -23,7 +23,7 @@ class Logistic(NamedTuple):
     def derivatives(self, score: float, positive: bool) -> tuple[float, float, float]:
         margin = score if positive else -score
         right, wrong = sigmoids(margin)
-        value = log1p_of_fraction(exp_of_negative(-abs(margin))) + (0.0 if margin > 0 else -margin)
+        value = log1p_of_fraction(exp(-abs(margin))) + (0.0 if margin > 0 else -margin)
         return value, -wrong if positive else wrong, right * wrong
 
     def probability(self, scores: Floats) -> Floats:

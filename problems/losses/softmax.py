@@ -6,7 +6,7 @@ from typing import NamedTuple
 from problems.arrays import Floats, Integers, unsigned
 from problems.jit.decorators import inline, method, with_methods
 from problems.jit.simd import SIMD_WIDTH, add_to, load, spread, store, total
-from problems.losses.elementary import exp_of_negative, log1p, log1p_of_fraction
+from problems.losses.elementary import exp, log1p, log1p_of_fraction
 
 _LONGEST_ODDS = 1e8  # against the target. Beyond them a row is shifted by its top score, to lose no digits
 
@@ -31,12 +31,12 @@ class Softmax(NamedTuple):
         for k in range(self.outputs):
             top = max(top, scores[unsigned(at + k)])
         # The other classes are summed apart from the target, or a tiny loss would round to zero.
-        others = exp_of_negative(self.reference_score - top) if has_output else 0.0
+        others = exp(self.reference_score - top) if has_output else 0.0
         for k in range(self.outputs):
-            odds = curvatures[unsigned(at + k)] = exp_of_negative(scores[unsigned(at + k)] - top)
+            odds = curvatures[unsigned(at + k)] = exp(scores[unsigned(at + k)] - top)
             others += 0.0 if k == target else odds
         deficit = top - (scores[unsigned(at + target)] if has_output else 0.0)
-        partition = others + (curvatures[unsigned(at + target)] if has_output else exp_of_negative(-deficit))
+        partition = others + (curvatures[unsigned(at + target)] if has_output else exp(-deficit))
         share = 1.0 / partition
         for k in range(self.outputs):
             probability = curvatures[unsigned(at + k)] = curvatures[unsigned(at + k)] * share
@@ -99,4 +99,4 @@ def _exponentiate(vector: Floats, count: int) -> None:
     """In place. What would overflow stops short of it, and NaN stays."""
     for at in range(count):
         x = vector[unsigned(at)]
-        vector[unsigned(at)] = exp_of_negative(100.0 if x > 100 else x)
+        vector[unsigned(at)] = exp(100.0 if x > 100 else x)

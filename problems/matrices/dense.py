@@ -143,8 +143,5 @@ class DenseRows(NamedTuple):
     def take(self, rows: Integers | slice) -> "DenseRows":
         return self.of(self.values[rows])
 
-    def take_columns(self, columns: Integers) -> "DenseRows":
-        return self.of(self.values.take(columns, axis=1))
-
     def transposed(self) -> "DenseRows":
         return self.of(self.values.T)

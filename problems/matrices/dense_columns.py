@@ -83,10 +83,6 @@ class DenseColumns(NamedTuple):
         _take_rows(self.values.T, rows, np.arange(self.shape[1]) if features is None else features, taken)
         return DenseRows(read_only(taken))
 
-    def take_columns(self, columns: Integers) -> "DenseColumns | DenseRows":
-        taken = self.values.T[columns].T
-        return DenseColumns(read_only(taken)) if taken.flags.fnc else DenseRows.of(taken)
-
 
 @inline
 def _fetch_four(X: Any, at: int, stride: int) -> None:

@@ -20,7 +20,7 @@ from problems.problem import Problem
 
 REMEDY = (
     "the classes are separated, so no finite optimum exists; "
-    "add a penalty (problem.penalty=l2) or drop the features that separate them"
+    "add an L2 penalty or drop the features that separate them"
 )
 _LARGEST_PROGRAM = 10**7
 _SATURATED = (1e-3, 1e-7, 1e-14, 1e-28, 1e-56)  # a margin with a smaller derivative may be going to infinity

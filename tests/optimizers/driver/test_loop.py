@@ -132,3 +132,12 @@ def test_solve_does_not_take_a_users_word_for_the_objective(problem):
         state.w += 5
 
     assert solve(problem, Scripted(wander_off), max_iter=5).status != "converged"
+
+
+def test_an_iterate_of_the_wrong_shape_is_named(make_data):
+    class Shortens(Optimizer):
+        def step(self, problem, state):
+            state.w = state.w[:-1] + 1
+
+    with pytest.raises(InputError, match="flat vector of 6"):
+        solve(LogisticProblem(*make_data()), Shortens())

@@ -7,8 +7,9 @@ import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
 
-from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, WorkingSet, solve, solve_path
+from optimizers import AdaptiveDual, Auto, NewtonCG, ScaledLBFGS, Stalled, WorkingSet, solve, solve_path
 from optimizers.driver import drive, stopping
+from optimizers.hybrids import working_set
 from optimizers.hybrids.stages.deflated_newton import DeflatedNewton
 from optimizers.parts.leanest import Leanest
 from problems import LogisticProblem
@@ -145,6 +146,20 @@ def test_columns_too_slight_for_the_l1_term_are_left_out(classes, signed):
     assert fit.coef.any(axis=0).nonzero()[0].tolist() == [0]
     assert problem.value(fit.w) - problem.value(whole.w) <= fit.gap
     assert solve_path(problem, [0.1, 1], 1e-13)[1].coef == pytest.approx(fit.coef, abs=1e-3)
+
+
+def test_a_line_search_that_fails_on_a_few_columns_is_repeated_on_all(make_data, monkeypatch):
+    failures, backtrack = [], working_set.backtrack
+
+    def failing(problem, start, *arguments):
+        if start.is_rough:
+            failures.append(start)
+            raise Stalled("rounding")
+        return backtrack(problem, start, *arguments)
+
+    monkeypatch.setattr(working_set, "backtrack", failing)
+    fit = solve(LogisticProblem(*make_data(3000, 600), 0.02, "l1"))
+    assert (len(failures), fit.method, fit.status) == (1, "working_set", "converged")
 
 
 def test_l1_on_mixed_units_and_one_hot_fields_needs_no_factorisation(make_data, monkeypatch):
