@@ -21,7 +21,7 @@ from problems.optimality.duality_gap import gap_forecast
 from problems.optimality.precise_gap import fits_basis
 
 _PATIENCE = 0.15  # of the next method's forecast, which a method may use before it is judged
-_HAND_OVER = 20 * costs.OF_PYTHON
+_HAND_OVER = 20 * costs.OF_PYTHON  # the time to start another method
 _USUAL_GAP = 1e-6  # of F(0), for a run that is not told its tolerance
 
 

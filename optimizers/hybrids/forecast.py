@@ -36,9 +36,7 @@ class Forecast(NamedTuple):
 def forecasts(problem: LogisticProblem, auto: Optimizer, curvature: float | None = None) -> list[Forecast]:
     """The soonest first. `curvature` is the rows' mean, summed over the outputs, if a run has shown it."""
     if costs.of_newton_system(problem) <= 4 * costs.OF_PYTHON:
-        return [
-            Forecast(_NEWTON)
-        ]  # another might save half a millisecond, but this ends with digits to spare
+        return [Forecast(_NEWTON)]  # another may save half a millisecond, but this ends with digits to spare
     (n, d), width = problem.block.matrix.shape, problem.n_outputs
     exact, rough = costs.of_pass(problem), costs.of_lbfgs_step(problem)
     hardness = _hardness(problem, curvature)

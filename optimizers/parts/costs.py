@@ -98,9 +98,8 @@ def of_gathering(problem: LogisticProblem, share: float) -> float:
     share = min(share, 1)
     if not _is_dense(problem):
         return (1.5 + 4 * share) * problem.n_stored
-    return (
-        0.5 * share + (0 if isinstance(problem.block.matrix, DenseColumns) else min(4 * share, 0.4))
-    ) * problem.n_stored
+    strided = 0 if isinstance(problem.block.matrix, DenseColumns) else min(4 * share, 0.4)
+    return (0.5 * share + strided) * problem.n_stored
 
 
 def of_restricted_pass(problem: LogisticProblem, share: float) -> float:
