@@ -130,7 +130,9 @@ def _data(n: int, d: int, density: float, classes: int) -> Iterator[tuple[Any, A
 
 def _solve_every_way(problem: LogisticProblem, is_small: bool) -> None:
     """A run that is cut short, with a tolerance of zero, ends by trying every certificate."""
-    solve(problem, max_iter=30)
+    w = solve(problem, max_iter=30).w
+    problem.hessian_product(w, w)  # a large problem needs these only for some certificates
+    problem.block.scores(w)
     for method in _methods_of_auto():
         if is_small:
             solve(problem, method, tol=0, max_iter=_STEPS)
