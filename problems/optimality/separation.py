@@ -162,7 +162,16 @@ def _margin_changes(block: Block, pairs: Vectors) -> list[Floats]:
     """A row for each margin that any direction changes. In a list, since the blocks' results are added."""
     signs = _signs(block)
     panels = (signs[span, :, None] * changes for span, changes in clear_changes(block, pairs, _base(block)))
-    return [changes[changes.any(axis=2)] for changes in panels]
+    return [changes[_is_clear(np.abs(changes))] for changes in panels]
+
+
+def _is_clear(sizes: Floats) -> Any:
+    """Which of the rows × margins change by more than the rounding of their row's other margins.
+
+    A shift of all classes against the reference leaves such rounding, which could balance real changes.
+    Leaving a margin out can only lose a proof.
+    """
+    return (sizes > 1e-8 * sizes.max(axis=1, keepdims=True)).any(axis=2)
 
 
 def _count_signs(block: Block) -> Integers:

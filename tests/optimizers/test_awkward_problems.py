@@ -120,6 +120,10 @@ def test_flat_directions_beside_a_huge_cell_are_not_separation(seed):
     assert examine(seed) == ([], ("converged", "converged"))
 
 
+def test_a_separable_reference_class_has_no_optimum():
+    assert examine(922527) == ([], ("no_optimum", "no_optimum"))
+
+
 def test_a_direction_that_lowers_any_margin_is_not_separation():
     X, y, settings = draw(310288)
     settings |= {"penalty": "none", "multi_class": "multinomial"}
