@@ -1,6 +1,5 @@
 """Solving one problem at many strengths of its penalty."""
 
-import copy
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -50,7 +49,7 @@ def solve_path(
         raise InputError("The problem has no penalty for C to vary.")
     grid = grid_of(problem, Cs)
     leanest = Leanest(problem.with_C(float(grid.max())), isinstance(optimizer or Auto(), Auto))
-    shared, fits = copy.copy(leanest.problem), {}
+    shared, fits = leanest.problem, {}
     shared.path_set_up, behind = {}, deque[PathFit](maxlen=3)
     for index in np.argsort(grid, kind="stable").tolist():
         C = float(grid[index])

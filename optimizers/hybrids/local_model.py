@@ -20,9 +20,7 @@ from problems.restriction import Restriction
 _DAMPING = 0.1
 _IMMOVABLE = 1e100  # an L1 weight that pins a coefficient at zero
 _MARGIN = 0.25  # the share of a certificate's gap that goes on weakening L1
-_LONG_FIT = (
-    18  # steps, after which every row is kept: some directions have curvature only from negligible ones
-)
+_LONG_FIT = 18  # steps, after which all rows are kept: some directions are curved only by negligible ones
 _NEGLIGIBLE = 0.03  # of the mean curvature, and of the least that a column needs if it is to be non-zero
 
 

@@ -17,10 +17,6 @@ class DenseColumns(NamedTuple):
     values: Floats
 
     @method
-    def is_dense(self) -> bool:
-        return True
-
-    @method
     def dot_many(self, start: int, stop: int, W: Floats, width: int, scores: Floats) -> None:
         X, (n, d), count = self.values, self.values.shape, stop - start
         if width > 1:
